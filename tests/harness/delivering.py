@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from harness.knell import QUICK_RETRY
-from harness.timers import set_all
-from harness.waiting import now_ms, wait_for
+from harness.waiting import wait_for
 
 # Text that would be code, a path or markup if a destination took it for more than data.
 HOSTILE_TEXTS = [
@@ -22,12 +21,6 @@ HOSTILE_TEXTS = [
     "заказ 注文 🎉",
     "",
 ]
-
-
-def fire(knell, *keys, value="v"):
-    """Sets keys whose deadline has just passed."""
-    with knell.client() as client:
-        set_all(client, keys, value, now_ms() - 1)
 
 
 def numbered_keys(count):

@@ -48,11 +48,6 @@ def wait_until_shared(members, mirrored=True):
     return members
 
 
-def wait_for_group_problem(knell, words):
-    wait_for(lambda: words in (group_of(knell)["problem"] or ""), f"a problem with {words!r}")
-    return group_of(knell)["problem"]
-
-
 def destroy(knell):
     """Kills a member together with its disk."""
     knell.kill()

@@ -21,9 +21,10 @@ def set_all(client, keys, value, at_ms):
         client.connection_pool.release(connection)
 
 
-def fire(client, *keys, value="x"):
+def fire(knell, *keys, value="v"):
     """Sets keys that are due at once."""
-    set_all(client, keys, value, now_ms())
+    with knell.client() as client:
+        set_all(client, keys, value, now_ms())
 
 
 def fire_many(client, name, count, value="x", at_ms=None, tag="T"):

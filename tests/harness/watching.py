@@ -41,10 +41,10 @@ def wait_for_source(knell, **figures):
     return knell
 
 
-def wait_for_problem(knell, words):
-    """The source's problem, once it holds these words."""
-    wait_for(lambda: words in (source_of(knell)["problem"] or ""), f"a problem with {words!r}")
-    return source_of(knell)["problem"]
+def wait_for_problem(knell, words, of=source_of):
+    """The problem of the source, or of a part of it, once it holds these words."""
+    wait_for(lambda: words in (of(knell)["problem"] or ""), f"a problem with {words!r}")
+    return of(knell)["problem"]
 
 
 def fire_marker(client, receiver, key="marker--T"):

@@ -3,7 +3,8 @@
 import os
 import signal
 
-from harness.delivering import children_of, config_for, fire, numbered_keys, wait_for_dead
+from harness.delivering import children_of, config_for, numbered_keys, wait_for_dead
+from harness.timers import fire
 from harness.waiting import wait_for
 
 

@@ -6,8 +6,9 @@ import subprocess
 import pytest
 
 from harness.certificates import Authority
-from harness.delivering import config_for, fire, numbered_keys, wait_for_dead
+from harness.delivering import config_for, numbered_keys, wait_for_dead
 from harness.kafka import PASSWORD, POM, USER, Kafka, java
+from harness.timers import fire
 from harness.waiting import wait_for
 
 

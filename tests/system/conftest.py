@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.certificates import Authority
 from harness.redis_server import RedisServer
 from harness.wire import Wire
 
@@ -14,6 +15,11 @@ def server(tmp_path, cleanup):
 @pytest.fixture
 def client(server, cleanup):
     return cleanup.enter_context(server.client())
+
+
+@pytest.fixture
+def authority(tmp_path):
+    return Authority(tmp_path)
 
 
 @pytest.fixture

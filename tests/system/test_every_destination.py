@@ -5,12 +5,13 @@ import os
 
 import pytest
 
-from harness.delivering import config_for, fire, numbered_keys, wait_for_dead
+from harness.delivering import config_for, numbered_keys, wait_for_dead
 from harness.faults import faulty
 from harness.kafka_mock import MockKafka
 from harness.proxy import Proxy
 from harness.receiver import Receiver
 from harness.redis_server import RedisServer
+from harness.timers import fire
 from harness.waiting import now_ms, wait_for
 
 

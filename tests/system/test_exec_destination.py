@@ -8,14 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.delivering import (
-    HOSTILE_TEXTS,
-    children_of,
-    config_for,
-    fire,
-    numbered_keys,
-    wait_for_dead,
-)
+from harness.delivering import HOSTILE_TEXTS, children_of, config_for, numbered_keys, wait_for_dead
+from harness.timers import fire
 from harness.waiting import wait_for
 
 ONE_TRY = {"give_up": "0s"}

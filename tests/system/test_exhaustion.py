@@ -10,7 +10,7 @@ import redis
 from harness import full_disk
 from harness.faults import SteppedClock, faulty
 from harness.knell import QUICK_RETRY, SANITIZED, webhook_config
-from harness.timers import fire, fire_many
+from harness.timers import fire_many
 from harness.waiting import now_ms, wait_for
 
 
@@ -123,7 +123,7 @@ def test_running_out_of_descriptors_loses_nothing_and_passes(start_knell, receiv
     client.ping()
     crowd = [socket.create_connection(("127.0.0.1", knell.port)) for _ in range(150)]
     wait_for(lambda: "open files" in knell.log)
-    fire(client, "a--T")
+    client.set("a--T", "x", pxat=now_ms())
     assert client.set("b", "stored")
     for connection in crowd:
         connection.close()

@@ -19,7 +19,6 @@ from harness.groups import (
     set_keys,
     shard_of,
     thaw,
-    wait_for_group_problem,
     wait_for_keys,
     wait_until_idle,
     wait_until_mirrored,
@@ -30,7 +29,7 @@ from harness.ports import free_port
 from harness.proxy import Proxy
 from harness.redis_server import Cluster, SentinelSet, slot_of
 from harness.waiting import wait_for
-from harness.watching import HOUR_MS, least_acl
+from harness.watching import HOUR_MS, least_acl, wait_for_problem
 
 WITH_GAPS = [{"tag": "T", "events": ["expired", "gap"]}]
 
@@ -152,7 +151,7 @@ def test_a_member_that_cannot_renew_stops_sending(join, server, client, receiver
     wait_for(lambda: group_of(member)["shards_here"] == 0, "the leases to lapse")
     wait_for(lambda: member.status()["destinations"][0]["in_flight"] == 0, "the last attempts")
     attempts = len(receiver.requests)
-    wait_for_group_problem(member, "does not hear the group")
+    wait_for_problem(member, "does not hear the group", of=group_of)
     time.sleep(0.5)  # More than two of its retries.
     assert len(receiver.requests) == attempts
     listed = member.cli("dead", "list", "--json")
@@ -294,7 +293,7 @@ def test_members_carry_on_while_redis_is_full(join, server, client, receiver):
     server.call("CONFIG", "SET", "maxmemory", "1")
 
     for member in members:
-        assert "from their own disks" in wait_for_group_problem(member, "Redis is full")
+        assert "from their own disks" in wait_for_problem(member, "Redis is full", of=group_of)
     lease = mirror_keys(client)[0]
     until = client.hget(lease, "until")
     wait_for(lambda: client.hget(lease, "until") > until, "a renewal")
@@ -316,7 +315,7 @@ def test_the_mirror_stays_within_group_memory(join, client, receiver):
             pipeline.set(key, "v" * 1000, px=HOUR_MS)
         pipeline.execute()
 
-    wait_for_group_problem(members[0], "group_memory")
+    wait_for_problem(members[0], "group_memory", of=group_of)
     wait_for(lambda: members[0].status()["timers"] == 1000, "every key to be tracked")
     used = sum(client.memory_usage(key, samples=0) for key in mirror_keys(client).values())
     assert limit / 4 < used < 1.3 * limit
@@ -373,7 +372,7 @@ def test_a_wrong_type_under_a_shards_key_is_reported_and_left_alone(join, client
     spoiled = mirror_keys(client)[shard_of(keys[0])]
     client.set(spoiled, "somebody else's")
 
-    problem = wait_for_group_problem(members[0], "WRONGTYPE")
+    problem = wait_for_problem(members[0], "WRONGTYPE", of=group_of)
     assert spoiled.decode() in problem
     assert_expired_with_values(wait_for_keys(receiver, keys))
     assert client.get(spoiled) == b"somebody else's"
@@ -390,7 +389,7 @@ def test_a_mirror_from_a_newer_release_is_reported_and_left_alone(join, client, 
     before = {key: client.hgetall(key) for key in mirror_keys(client).values()}
 
     member = wait_until_shared([join()], mirrored=False)[0]
-    assert "upgrade" in wait_for_group_problem(member, "format 2, from a newer release")
+    assert "upgrade" in wait_for_problem(member, "format 2, from a newer release", of=group_of)
     assert_expired_with_values(wait_for_keys(receiver, set_keys(client, "due", 50, in_ms=500)))
     member.stop()
     assert {key: client.hgetall(key) for key in before} == before
@@ -417,7 +416,7 @@ def test_an_acl_that_forbids_the_mirror_is_reported_and_loses_nothing(
 ):
     server.add_user("knell", "secret", "~*", "&*", "+@all", *forbidden.split())
     members = [join(username="knell", password="secret") for _ in range(2)]
-    assert "knell check" in wait_for_group_problem(members[0], "cannot write")
+    assert "knell check" in wait_for_problem(members[0], "cannot write", of=group_of)
     wait_for(lambda: sum(group_of(each)["shards_here"] for each in members) == SHARDS, "holders")
     assert_expired_with_values(wait_for_keys(receiver, set_keys(client, "due", 50, in_ms=500)))
     set_keys(client, "later", 50, in_ms=HOUR_MS)

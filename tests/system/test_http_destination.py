@@ -10,8 +10,9 @@ from urllib.parse import parse_qsl, unquote
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from harness.delivering import HOSTILE_TEXTS, fire, numbered_keys, wait_for_dead
+from harness.delivering import HOSTILE_TEXTS, numbered_keys, wait_for_dead
 from harness.knell import SECRET, webhook_config
+from harness.timers import fire
 from harness.waiting import now_ms, wait_for
 
 OTHER_SECRET = "whsec_" + base64.b64encode(b"the secret that comes next....").decode()

@@ -18,7 +18,7 @@ def sending_threads(knell):
 
 def test_threads_start_on_demand_and_together_keep_to_the_concurrency(start_knell, receiver):
     knell = start_knell(webhook_config(receiver.url, concurrency=CONCURRENCY))
-    fire(knell.client(), "alone--T")
+    fire(knell, "alone--T")
     receiver.wait_for_key("alone--T")
     assert sending_threads(knell) == 1
 

@@ -8,9 +8,10 @@ import pytest
 from standardwebhooks import Webhook
 
 from harness.certificates import Authority
-from harness.delivering import fire, numbered_keys, wait_for_dead
+from harness.delivering import numbered_keys, wait_for_dead
 from harness.knell import SECRET, webhook_config
 from harness.ports import free_port, is_listening
+from harness.timers import fire
 from harness.waiting import wait_for
 
 NGINX = """
@@ -31,11 +32,6 @@ http {
     }
 }
 """
-
-
-@pytest.fixture
-def authority(tmp_path):
-    return Authority(tmp_path)
 
 
 @pytest.fixture

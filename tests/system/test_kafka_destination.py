@@ -5,8 +5,9 @@ import json
 import pytest
 
 from harness import kafka_mock
-from harness.delivering import HOSTILE_TEXTS, config_for, fire, numbered_keys, wait_for_dead
+from harness.delivering import HOSTILE_TEXTS, config_for, numbered_keys, wait_for_dead
 from harness.ports import free_port
+from harness.timers import fire
 from harness.waiting import wait_for
 
 

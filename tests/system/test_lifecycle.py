@@ -66,7 +66,7 @@ def test_a_refused_file_leaves_the_old_one_in_force(knell, receiver, change, cau
     assert result.returncode != 0
     assert cause in result.stderr
     assert cause in knell.log
-    fire(knell.client(), "a--T")
+    fire(knell, "a--T")
     receiver.wait_for_key("a--T")
 
 
@@ -85,12 +85,12 @@ def test_watch_config_follows_a_config_maps_swap_of_links(make_knell, start_rece
     (knell.folder / "..data_tmp").rename(knell.folder / "..data")
     shutil.rmtree(knell.folder / "..0")
     wait_for(lambda: reloads(knell) == 1)
-    fire(knell.client(), "a--T")
+    fire(knell, "a--T")
     receivers[1].wait_for_key("a--T")
 
     knell.configure(webhook_config(receivers[0].url))
     wait_for(lambda: reloads(knell) == 2)
-    fire(knell.client(), "b--T")
+    fire(knell, "b--T")
     receivers[0].wait_for_key("b--T")
 
 
@@ -143,7 +143,7 @@ def test_no_id_is_used_again_after_a_wipe_or_a_restore(knell, receiver, tmp_path
         shutil.rmtree(knell.data_dir)
         if source:
             shutil.copytree(source, knell.data_dir)
-        fire(knell.start().client(), "a--T")
+        fire(knell.start(), "a--T")
         receiver.wait_for_events(count)
     assert len({event["id"] for event in receiver.events()}) == 4
 

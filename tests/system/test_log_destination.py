@@ -7,7 +7,8 @@ import select
 
 import pytest
 
-from harness.delivering import HOSTILE_TEXTS, config_for, fire, numbered_keys
+from harness.delivering import HOSTILE_TEXTS, config_for, numbered_keys
+from harness.timers import fire
 from harness.waiting import PATIENCE_S, wait_for
 
 

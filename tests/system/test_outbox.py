@@ -39,7 +39,7 @@ def test_a_backlog_waits_on_disk_and_arrives_whole_and_in_order(start_knell, rec
 def test_a_burst_stays_within_concurrency_threads_and_descriptors(start_knell, receiver):
     count, seen = 100_000 // SCALE, []
     knell = start_knell(webhook_config(receiver.url, concurrency=4, batch=50))
-    fire(knell.client(), "warm--T")
+    fire(knell, "warm--T")
     receiver.wait_for_key("warm--T")
     threads, descriptors = knell.proc_status("Threads"), knell.descriptor_count()
 
@@ -60,7 +60,7 @@ def test_a_burst_stays_within_concurrency_threads_and_descriptors(start_knell, r
 def test_a_failure_is_retried_with_a_doubling_delay_and_the_same_id(start_knell, start_receiver):
     receiver = start_receiver(lambda _: 500 if len(receiver.requests) < 4 else 200)
     knell = start_knell(webhook_config(receiver.url, retry={"first": "100ms", "max": "10s"}))
-    fire(knell.client(), "a--T")
+    fire(knell, "a--T")
     receiver.wait_for_key("a--T")
     times = [request.received_ms for request in receiver.requests]
     gaps = [later - earlier for earlier, later in zip(times, times[1:], strict=False)]
@@ -88,12 +88,12 @@ def test_a_failure_that_lands_after_the_outage_goes_with_its_backlog(
         lambda request: (request.keys != ["slow--T"] or release.wait()) and 503
     )
     knell = start_knell(webhook_config(receiver.url, retry={"first": "1h", "max": "1h"}))
-    fire(knell.client(), "slow--T")
+    fire(knell, "slow--T")
     receiver.wait_for_requests(1)
-    fire(knell.client(), "a--T", "b--T")
+    fire(knell, "a--T", "b--T")
     wait_until_down(knell)
     receiver.answer = lambda _: 200
-    fire(knell.client(), "c--T")
+    fire(knell, "c--T")
     receiver.wait_for_events(3)
     release.set()
     receiver.wait_for_key("slow--T")
@@ -102,11 +102,10 @@ def test_a_failure_that_lands_after_the_outage_goes_with_its_backlog(
 def test_events_that_keep_failing_do_not_take_the_destination_down(start_knell, start_receiver):
     receiver = start_receiver(lambda request: 503 if "bad" in request.keys[0] else 200)
     knell = start_knell(webhook_config(receiver.url, retry={"first": "1h", "max": "1h"}))
-    client = knell.client()
-    fire(client, "bad1--T", "bad2--T")
+    fire(knell, "bad1--T", "bad2--T")
     wait_until_down(knell)
     for number in range(20):
-        fire(client, f"{number}--T")
+        fire(knell, f"{number}--T")
         receiver.wait_for_key(f"{number}--T")
     assert knell.log.count("is down") == 1
     assert knell.status()["pending"] == 2
@@ -120,7 +119,7 @@ def test_retries_leave_a_share_of_the_destination_to_new_events(start_knell, sta
     knell = start_knell(webhook_config(receiver.url, retry={"first": "1ms", "max": "1ms"}, **limit))
     fire_many(knell.client(), "bad", 5)
     receiver.wait_for_requests(8)
-    fire(knell.client(), "good--T")
+    fire(knell, "good--T")
     receiver.wait_for_key("good--T")
 
 
@@ -128,10 +127,10 @@ def test_a_probe_that_outlasts_the_outage_is_retried_at_once(start_knell, start_
     receiver, release = start_receiver(lambda _: 503), threading.Event()
     cleanup.callback(release.set)
     knell = start_knell(webhook_config(receiver.url, retry={"first": "1h", "max": "1h"}))
-    fire(knell.client(), "a--T", "b--T")
+    fire(knell, "a--T", "b--T")
     wait_until_down(knell)
     receiver.answer = lambda each: release.wait() and 504 if each is receiver.requests[2] else 200
-    fire(knell.client(), "probe--T")
+    fire(knell, "probe--T")
     receiver.wait_for_requests(3)
     knell.output("reload")  # It brings the next probe forward.
     receiver.wait_for_events(2)
@@ -175,7 +174,7 @@ def test_giving_up_makes_dead_letters_that_a_replay_delivers(
 def test_time_stopped_or_paused_does_not_count_towards_giving_up(start_knell, start_receiver, halt):
     receiver = start_receiver(lambda _: 500)
     knell = start_knell(webhook_config(receiver.url, retry=QUICK_RETRY | {"give_up": "3s"}))
-    fire(knell.client(), "a--T")
+    fire(knell, "a--T")
     first_ms = receiver.wait_for_requests(2)[0].received_ms
     knell.stop() if halt == "stop" else knell.output("pause", "hook")
     wait_until_ms(first_ms + 3200)
@@ -220,10 +219,10 @@ def test_key_order_holds_back_that_key_alone_across_a_crash(start_knell, start_r
     receiver = start_receiver(answer)
     knell = start_knell(webhook_config(receiver.url, order="key"))
     for value in ["first", "second", "third"]:
-        fire(knell.client(), "a--T", value=value)
+        fire(knell, "a--T", value=value)
     receiver.wait_for_requests(2)
     knell.kill()
-    fire(knell.start().client(), "other--T")
+    fire(knell.start(), "other--T")
     receiver.wait_for_key("other--T")
     assert receiver.keys() == ["other--T"]
     receiver.answer = lambda _: 200
@@ -242,7 +241,7 @@ def test_rate_is_never_exceeded(start_knell, receiver):
 
 def test_a_reload_to_a_faster_rate_ends_the_wait_of_the_slower(start_knell, receiver):
     knell = start_knell(webhook_config(receiver.url, rate="1/h"))
-    fire(knell.client(), "a--T", "b--T")
+    fire(knell, "a--T", "b--T")
     receiver.wait_for_key("a--T")
     knell.configure(webhook_config(receiver.url, rate="100/s"))
     knell.output("reload")
@@ -289,7 +288,7 @@ def test_events_for_a_removed_destination_become_dead_letters(start_knell, recei
 
 def test_the_newest_ten_thousand_unrouted_keys_are_kept(knell, receiver):
     receiver.answer = lambda _: 410
-    fire(knell.client(), "refused--T")
+    fire(knell, "refused--T")
     wait_for(lambda: knell.status()["dead"] == 1)
     keys = fire_many(knell.client(), "k", 10_500, tag="TYPO")
     wait_for(lambda: knell.status()["timers"] == 0 and knell.status()["dead"] == 10_001)
@@ -314,7 +313,7 @@ def test_a_stop_cuts_off_a_request_that_outlasts_the_timeout(start_knell, start_
     receiver = start_receiver(lambda _: (len(receiver.requests) > 1 or release.wait()) and 200)
     config = webhook_config(receiver.url, http={"timeout": "5m"}) | {"shutdown_timeout": "100ms"}
     knell = start_knell(config)
-    fire(knell.client(), "a--T")
+    fire(knell, "a--T")
     receiver.wait_for_requests(1)
     knell.restart()
     first, second = receiver.wait_for_requests(2)

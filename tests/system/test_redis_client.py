@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from harness.certificates import Authority
 from harness.knell import QUICK_RETRY, ROOT, SANITIZED, webhook_config
 from harness.ports import free_port
 from harness.proxy import Proxy
@@ -40,24 +39,19 @@ def send_to(start_knell):
     return lambda url, **settings: start_knell(queue_config(url, **settings))
 
 
-@pytest.fixture
-def authority(tmp_path):
-    return Authority(tmp_path)
-
-
 def listed_keys(client):
     return [json.loads(event)["data"]["key"] for event in client.lrange("due", 0, -1)]
 
 
 def assert_delivers(knell, client, key="a--T"):
-    fire(knell.client(), key)
+    fire(knell, key)
     wait_for(lambda: key in listed_keys(client), f"{key} to be listed")
     knell.wait_until_drained()
 
 
 def assert_reports(knell, cause):
     """An event stays pending, and the status says why without giving a secret away."""
-    fire(knell.client(), "refused--T")
+    fire(knell, "refused--T")
     seen = set()
 
     def is_reported():
@@ -279,7 +273,7 @@ def test_sentinel_is_followed_through_a_failover_and_its_own_death(start, send_t
 
     servers.sentinels[0].kill()
     servers.master.kill()
-    fire(knell.client(), "during--T")
+    fire(knell, "during--T")
     servers.failover()
     knell.wait_until_drained()
     assert listed_keys(servers.client()) == ["before--T", "during--T"]
@@ -383,7 +377,7 @@ def test_a_node_that_is_cut_off_from_its_cluster_is_not_believed_for_ever(cleanu
         server.answers["CLUSTER"] = slots_reply(0, 16383, server.port)
     isolated.answers["RPUSH"] = b"-CLUSTERDOWN The cluster is down\r\n"
     knell = send_to([isolated.url, promoted.url])
-    fire(knell.client(), "a--T")
+    fire(knell, "a--T")
     knell.wait_until_drained()
     assert b"RPUSH" in [command[0] for command in promoted.commands]
 
@@ -391,7 +385,7 @@ def test_a_node_that_is_cut_off_from_its_cluster_is_not_believed_for_ever(cleanu
 def test_a_proxy_without_hello_is_one_master(cleanup, send_to):
     server = cleanup.enter_context(ScriptedRedis(HELLO=b"-ERR unknown command 'HELLO'\r\n"))
     knell = send_to(server.url)
-    fire(knell.client(), "a--T")
+    fire(knell, "a--T")
     knell.wait_until_drained()
     assert {command[0] for command in server.commands} == {b"PING", b"HELLO", b"RPUSH"}
 
@@ -410,7 +404,7 @@ def test_an_endless_reply_is_cut_off_at_the_limit(cleanup, send_to):
 
     server.answers["RPUSH"] = once
     knell = send_to(server.url)
-    fire(knell.client(), "a--T")
+    fire(knell, "a--T")
     knell.wait_until_drained()
     assert "larger than 256 MiB" in knell.output("status", "--json")
     assert SANITIZED or knell.proc_status("VmHWM") < 400 * 1024

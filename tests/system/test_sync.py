@@ -10,7 +10,6 @@ import redis
 
 from harness.faults import faulty
 from harness.knell import SANITIZED, webhook_config
-from harness.timers import fire
 from harness.waiting import now_ms, wait_for
 
 
@@ -96,7 +95,7 @@ def write_until_refused(knell):
         for key, size in [("a", 10), ("b", 6000)]:
             client.set(key, key * size, ex=3600)
             acknowledged.append((key, key.encode() * size))
-        fire(client, f"{knell.folder.name}--T")
+        client.set(f"{knell.folder.name}--T", "x", pxat=now_ms())
         acknowledged.append(None)
     except redis.ConnectionError:
         pass

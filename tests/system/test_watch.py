@@ -23,16 +23,6 @@ from harness.watching import (
 
 
 @pytest.fixture
-def server(cleanup, tmp_path):
-    return cleanup.enter_context(RedisServer(tmp_path))
-
-
-@pytest.fixture
-def client(server):
-    return server.client()
-
-
-@pytest.fixture
 def watch(start_knell, server, receiver):
     def start(*routes, **source):
         config = watch_config(server.url, receiver, routes or [{"tag": "T"}], **source)

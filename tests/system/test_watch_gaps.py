@@ -26,18 +26,8 @@ ROUTES = [{"tag": "T", "events": ["expired", "gap"]}, {"tag": "HELD", "presumed"
 
 
 @pytest.fixture
-def server(cleanup, tmp_path):
-    return cleanup.enter_context(RedisServer(tmp_path))
-
-
-@pytest.fixture
 def proxy(cleanup, server):
     return cleanup.enter_context(Proxy(server.port))
-
-
-@pytest.fixture
-def client(server):
-    return server.client()
 
 
 @pytest.fixture
