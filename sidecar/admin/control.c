@@ -31,17 +31,6 @@ void serve_resume(struct call *call)
     set_paused(call, false);
 }
 
-static void emit_lines(struct buffer *out, const char *name, const char *text)
-{
-    emit_array(out, name);
-    while (*text) {
-        size_t size = strcspn(text, "\n");
-        emit_bytes(out, NULL, (struct bytes){text, size});
-        text += size + (text[size] != '\0');
-    }
-    emit_array_end(out);
-}
-
 void serve_reload(struct call *call)
 {
     const struct admin_subjects *subjects = &call->api->subjects;

@@ -104,6 +104,17 @@ void emit_texts(struct buffer *out, const char *name, const struct text_list *te
     emit_array_end(out);
 }
 
+void emit_lines(struct buffer *out, const char *name, const char *text)
+{
+    emit_array(out, name);
+    while (*text) {
+        size_t size = strcspn(text, "\n");
+        emit_bytes(out, NULL, (struct bytes){text, size});
+        text += size + (text[size] != '\0');
+    }
+    emit_array_end(out);
+}
+
 void emit_id(struct buffer *out, struct event_id id)
 {
     char text[EVENT_ID_TEXT_BYTES] = "";

@@ -24,7 +24,8 @@ void emit_bytes(struct buffer *out, const char *name, struct bytes text);
 void emit_unless_empty(struct buffer *out, const char *name, struct bytes text); /* Else null. */
 void emit_text(struct buffer *out, const char *name, const char *text);          /* May be NULL. */
 void emit_texts(struct buffer *out, const char *name, const struct text_list *texts);
-void emit_id(struct buffer *out, struct event_id id); /* null when zero. */
+void emit_lines(struct buffer *out, const char *name, const char *text); /* As an array. */
+void emit_id(struct buffer *out, struct event_id id);                    /* null when zero. */
 /* The members `source`, `db` and `key`, with `key_base64` and `key_printable` where they differ. */
 void emit_key(struct buffer *out, struct bytes source, int db, struct bytes raw_key);
 #endif

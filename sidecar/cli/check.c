@@ -41,17 +41,11 @@ static void describe_as_text(struct buffer *out, const struct settings *settings
 }
 
 static void describe_as_json(struct buffer *out, const struct settings *settings,
-                             struct bytes report)
+                             const char *report)
 {
     emit_object(out, NULL);
     emit_bool(out, "valid", settings != NULL);
-    emit_array(out, "errors");
-    for (const char *end; (end = memchr(report.data, '\n', report.size));) {
-        struct bytes line = {report.data, (size_t)(end - report.data)};
-        emit_bytes(out, NULL, line);
-        report = bytes_after(report, line.size + 1);
-    }
-    emit_array_end(out);
+    emit_lines(out, "errors", report);
     emit_array(out, "redis");
     for (size_t i = 0; settings && i < settings->watch_count; i++)
         describe_watch(out, settings, &settings->watches[i], true);
@@ -66,7 +60,7 @@ static enum exit_status run(const struct invocation *invocation)
     struct settings *settings = app_load_settings(invocation_find_config(invocation), &report);
     enum exit_status status = settings ? EXIT_DONE : EXIT_USAGE;
     if (invocation->options[OPTION_JSON])
-        describe_as_json(&out, settings, buffer_bytes(&report));
+        describe_as_json(&out, settings, buffer_text(&report));
     else if (settings)
         describe_as_text(&out, settings);
     else

@@ -1,11 +1,10 @@
 #include "cli/command.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/escape.h"
+#include "cli/terminal.h"
 
 const struct command_option command_options[OPTION_COUNT] = {
     [OPTION_CONFIG] = {"config", 'c', "FILE", "The configuration file (default: $KNELL_CONFIG)"},
@@ -73,15 +72,12 @@ bool invocation_read_number(const struct invocation *invocation, enum option_id 
 enum exit_status command_fail(enum exit_status status, const char *format, ...)
 {
     struct buffer message = {0};
-    struct buffer printable = {0};
+    buffer_add_text(&message, "knell: ");
     va_list arguments;
     va_start(arguments, format);
     buffer_format_list(&message, format, arguments);
     va_end(arguments);
-    escape_printable(&printable, buffer_bytes(&message));
-    fflush(stdout);
-    fprintf(stderr, "knell: %s\n", buffer_text(&printable));
-    buffer_free(&printable);
+    terminal_complain(buffer_bytes(&message));
     buffer_free(&message);
     return status;
 }

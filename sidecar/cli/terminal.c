@@ -58,6 +58,7 @@ void terminal_complain(struct bytes line)
 {
     struct buffer printable = {0};
     escape_printable(&printable, line);
+    fflush(stdout);
     fprintf(stderr, "%s\n", buffer_text(&printable));
     buffer_free(&printable);
 }

@@ -9,7 +9,7 @@ enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_WARNING, STYL
  * terminal. */
 void terminal_print(enum style style, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-void terminal_complain(struct bytes line); /* On standard error. */
+void terminal_complain(struct bytes line); /* On standard error, after all that was printed. */
 /* Rewrites one line on standard error, if that is a terminal. */
 void terminal_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void terminal_end_progress(void);
