@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "cli/client.h"
+#include "cli/phrase.h"
 #include "cli/terminal.h"
 
 static void show_pause(const struct invocation *invocation, const json_t *answer)

@@ -1,6 +1,7 @@
 /* dead: the commands that list, replay and drop dead letters. */
 #include "base/clock.h"
 #include "cli/client.h"
+#include "cli/phrase.h"
 #include "cli/terminal.h"
 
 #define SELECTS \

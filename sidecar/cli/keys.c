@@ -1,5 +1,6 @@
 /* keys: the commands that tell what is due, what became of a key, and what happens now. */
 #include "cli/client.h"
+#include "cli/phrase.h"
 #include "cli/terminal.h"
 
 static void show_timers(const struct invocation *invocation, const json_t *answer)

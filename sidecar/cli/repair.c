@@ -7,6 +7,7 @@
 #include "admin/emit.h"
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/phrase.h"
 #include "cli/terminal.h"
 #include "config/settings.h"
 

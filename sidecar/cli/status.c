@@ -1,5 +1,6 @@
 /* status: the commands that tell how a running knell is. */
 #include "cli/client.h"
+#include "cli/phrase.h"
 #include "cli/terminal.h"
 
 enum { HEALTH_TIMEOUT_S = 5 };

@@ -1,4 +1,4 @@
-/* terminal: output for people: safe text, colour, tables, quantities and progress. */
+/* terminal: output for people: safe text, colour, tables and progress. */
 #ifndef KNELL_CLI_TERMINAL_H
 #define KNELL_CLI_TERMINAL_H
 #include "base/buffer.h"
@@ -15,17 +15,6 @@ void terminal_progress(const char *format, ...) __attribute__((format(printf, 1,
 void terminal_end_progress(void);
 /* For a state of a destination or a key, or a kind of history entry. */
 enum style terminal_style_of(struct bytes state);
-
-struct phrase {
-    char text[48];
-};
-
-struct phrase phrase_count(int64_t count);                      /* 1,234,567 */
-struct phrase phrase_size(int64_t bytes);                       /* 1.5 MiB */
-struct phrase phrase_duration(double duration_ms);              /* 0.4ms, 12s, 3h 20m */
-struct phrase phrase_relative(int64_t wall_ms, int64_t now_ms); /* in 5s, 2m ago */
-struct phrase phrase_time(int64_t wall_ms);                     /* Local, to the millisecond. */
-const char *phrase_plural(int64_t count);                       /* "" or "s" */
 
 enum { TABLE_MAX_COLUMNS = 10 };
 
