@@ -65,11 +65,7 @@ const struct command command_resume = {
 
 static void show_reload(const struct invocation *invocation, const json_t *answer)
 {
-    (void)invocation;
-    size_t index;
-    const json_t *message;
-    json_array_foreach (json_object_get(answer, "messages"), index, message)
-        terminal_complain(bytes_of(json_string_value(message)));
+    (void)invocation, (void)answer;
     puts("Reloaded.");
 }
 

@@ -235,10 +235,6 @@ static uint64_t hash_routes(const struct settings *settings, const struct watch_
 void member_configure(struct member *member)
 {
     const struct settings *settings = member->groups->settings;
-    for (size_t i = 0; i < settings->watch_count; i++) {
-        if (strcmp(settings->watches[i].name, member->source) == 0)
-            member->watch_index = i;
-    }
     uint64_t routes = hash_routes(settings, &settings->watches[member->watch_index]);
     if (routes != member->routes) {
         member->routes = routes;

@@ -38,7 +38,7 @@ struct watch_answer {
 struct watches *watches_create(struct event_base *loop, struct store *store, struct router *router,
                                struct settings *settings, struct error *error);
 void watches_start(struct watches *watches);
-/* After router_configure: follows new routes and credentials, for the same set of servers. */
+/* After router_configure: follows new routes and credentials, for the same list of servers. */
 void watches_configure(struct watches *watches, struct settings *settings);
 void watches_stop(struct watches *watches);    /* Stops listening, and records when. */
 void watches_destroy(struct watches *watches); /* Accepts NULL. After store_stop. */

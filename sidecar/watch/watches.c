@@ -128,18 +128,8 @@ void watches_start(struct watches *watches)
 
 void watches_configure(struct watches *watches, struct settings *settings)
 {
-    struct watch **reordered = memory_zeroed(watches->count, sizeof *reordered);
     for (size_t i = 0; i < watches->count; i++)
-        reordered[i] = find(watches, bytes_of(settings->watches[i].name));
-    for (size_t i = 0; i < watches->count; i++) {
-        if (reordered[i] != watches->all[i]) {
-            watches->sweeping = 0; /* A sweep under way would miss one. */
-            watches->sweep_walk = (struct tracker_walk){0};
-        }
-        watches->all[i] = reordered[i];
         source_configure(watches->all[i], settings, &settings->watches[i]);
-    }
-    free(reordered);
     settings_retain(settings);
     settings_release(watches->settings);
     watches->settings = settings;

@@ -70,6 +70,19 @@ def test_a_refused_file_leaves_the_old_one_in_force(knell, receiver, change, cau
     receiver.wait_for_key("a--T")
 
 
+@pytest.mark.parametrize("names", ["a", "abc", "ac", "ba"])
+def test_a_reload_keeps_the_watched_servers_and_their_order(start_knell, server, names):
+    def watching(names):
+        return {"redis": {name: {"url": server.url, "group": False} for name in names}}
+
+    knell = start_knell(watching("ab"))
+    knell.configure(watching(names))
+    result = knell.cli("reload")
+    assert result.returncode == 2
+    assert "the list of servers under redis has changed" in result.stderr
+    assert [source["name"] for source in knell.status()["sources"]] == ["a", "b"]
+
+
 def test_watch_config_follows_a_config_maps_swap_of_links(make_knell, start_receiver):
     receivers = [start_receiver(), start_receiver()]
     knell = make_knell({}, arguments=["--watch-config"])
