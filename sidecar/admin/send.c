@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "admin/endpoints.h"
+#include "admin/sample.h"
 #include "admin/sources.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -95,26 +96,12 @@ static const struct route_settings *find_route(struct call *call, struct event_f
     return NULL;
 }
 
-static struct event_fields read_fields(const struct call *call)
-{
-    const char *type = call_text(call, "event");
-    struct bytes value = parameters_get(&call->parameters, "value");
-    struct event_fields fields = {
-        .type = bytes_of(type ? type : EVENT_EXPIRED),
-        .time_ms = clock_wall_ms(),
-        .db = (int)call_number(call, "db", 0),
-        .key = parameters_get(&call->parameters, "key"),
-        .value = value.data ? value : BYTES(""),
-        .test = true,
-    };
-    bool expires = bytes_equal(fields.type, BYTES(EVENT_EXPIRED));
-    fields.deadline_ms = expires ? fields.time_ms : EVENT_NO_DEADLINE;
-    return fields;
-}
-
 void serve_send(struct call *call)
 {
-    struct event_fields fields = read_fields(call);
+    struct event_fields fields = sample_event(
+        call_text(call, "event"), (int)call_number(call, "db", 0),
+        parameters_get(&call->parameters, "key"), parameters_get(&call->parameters, "value"));
+    fields.test = true;
     const struct route_settings *route = find_route(call, &fields);
     if (!fields.source.data) {
         exchange_refuse(call->exchange, STATUS_NOT_FOUND, "there is no source \"%s\"",

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "admin/emit.h"
-#include "base/clock.h"
+#include "admin/sample.h"
 #include "base/escape.h"
 #include "cli/command.h"
 #include "event/cloudevent.h"
@@ -156,23 +156,6 @@ static bool choose_source(struct trial *trial, struct rules *rules, const char *
     return first;
 }
 
-static struct event_fields imagine_event(const struct invocation *invocation, int db)
-{
-    const char *type = invocation->options[OPTION_EVENT];
-    bool expiry = !type || strcmp(type, EVENT_EXPIRED) == 0;
-    int64_t now_ms = clock_wall_ms();
-    return (struct event_fields){
-        .id = event_id_random(),
-        .type = bytes_of(expiry ? EVENT_EXPIRED : type),
-        .time_ms = now_ms,
-        .deadline_ms = expiry ? now_ms : EVENT_NO_DEADLINE,
-        .gap_from_ms = now_ms,
-        .db = db,
-        .key = bytes_of(invocation->arguments[0]),
-        .value = bytes_of(invocation->argument_count > 1 ? invocation->arguments[1] : ""),
-    };
-}
-
 static void explain(struct trial *trial, struct rules *rules, bool json)
 {
     const struct settings *settings = trial->settings;
@@ -204,7 +187,12 @@ static enum exit_status run(const struct invocation *invocation)
     enum exit_status status = EXIT_DONE;
     const char *source = invocation->options[OPTION_FROM];
     struct rules *rules = rules_create(settings);
-    struct trial trial = {.settings = settings, .fields = imagine_event(invocation, (int)db)};
+    struct trial trial = {
+        .settings = settings,
+        .fields =
+            sample_event(invocation->options[OPTION_EVENT], (int)db,
+                         bytes_of(invocation->arguments[0]), bytes_of(invocation->arguments[1])),
+    };
     if (choose_source(&trial, rules, source))
         explain(&trial, rules, invocation->options[OPTION_JSON]);
     else

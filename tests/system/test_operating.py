@@ -178,6 +178,29 @@ def test_reload_prints_the_errors_and_takes_a_new_token(knell, receiver):
     assert knell.get("/api/v1/status", {"Authorization": "Bearer new"})[0] == 200
 
 
+@pytest.mark.parametrize(
+    ("event", "times", "reason"),
+    [
+        ("expired", ["deadline_ms"], None),
+        ("presumed_expired", ["deadline_ms"], "gap"),
+        ("gap", ["from_ms", "to_ms"], None),
+        ("set", [], None),
+    ],
+)
+def test_route_and_send_make_up_an_event_like_a_real_one(start_knell, event, times, reason):
+    route = {"tag": "T", "events": ["expired", "gap", "set"], "to": "console"}
+    knell = start_knell({"routes": [route], "destinations": {"console": {"log": {}}}})
+    started_ms = now_ms()
+    shown, sent = (
+        as_json(knell, command, "a--T", "--event", event)["event"]["data"]
+        for command in ("route", "send")
+    )
+    for data in (shown, sent):
+        assert all(started_ms <= data.pop(name) <= now_ms() for name in times)
+        assert data.get("reason") == reason
+    assert sent == shown | {"test": True}
+
+
 def test_send_delivers_a_test_event_once_and_shows_each_answer(start_knell, receiver):
     config = webhook_config(receiver.url)
     config["routes"][0]["to"] = ["hook", "console"]
