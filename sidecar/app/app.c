@@ -135,7 +135,9 @@ static void prepare_process(struct app *app)
         app->signals[i] = evsignal_new(app->parts.loop, handled_signals[i], on_signal, app);
         evsignal_add(app->signals[i], NULL);
     }
-    /* systemd's soft limit is 1,024, far below the clients that are allowed. */
+    /* systemd's soft limit is 1,024, far below the clients that are allowed. Programs inherit the
+     * raised one: posix_spawn sets no limits, a prlimit afterwards races the program's start, and
+     * lowering it for a moment would fail the other threads' sockets and files. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;

@@ -103,6 +103,16 @@ def test_a_child_inherits_no_descriptor_and_no_signal_setting(start_knell, recei
     assert children_of(knell.process.pid) == []
 
 
+@pytest.mark.parametrize(("before", "limit"), [([], "2000"), (["prlimit", "--nofile=300:"], "300")])
+def test_a_program_has_knells_raised_open_files_limit_unless_prlimit_lowers_it(
+    start_knell, before, limit
+):
+    config = config_for(exec={"command": [*before, "sh", "-c", "ulimit -Sn > limit"]})
+    knell = start_knell(config, wrapper=["prlimit", "--nofile=1000:2000"])
+    fire(knell, "a--T")
+    assert wait_for(lambda: lines_of(knell.folder / "limit")) == [limit]
+
+
 def test_exit_65_is_final_and_the_end_of_both_outputs_is_kept(start_knell):
     script = """
         test -e tried || { touch tried; exit 1; }
