@@ -24,7 +24,7 @@ redis:
     url: redis://127.0.0.1:6379     # Required. rediss:// for TLS; a list for a cluster's seeds.
     username: ${REDIS_USERNAME:-}
     password: ${REDIS_PASSWORD:-}
-    group: checkout                 # Required. Replicas of one group deliver each event once;
+    group: checkout                 # Required. One replica of a group delivers each event;
                                     # false is for an instance on its own.
     group_memory: 256MiB            # Default: a tenth of Redis' maxmemory, else 256MiB.
     prefix: laravel_database_       # Default: none. Neither match nor an event's name holds it.
@@ -116,11 +116,11 @@ destinations:
   jobs:
     redis:                          # Also takes a watched server's credentials, sentinel and tls.
       url: redis://127.0.0.1:6379
-      stream: due                   # Or a list, for BLPOP workers:
+      stream: due                   # For XREADGROUP workers.
   queue:
     redis:
       url: redis://127.0.0.1:6379
-      list: due-jobs
+      list: due-jobs                # For BLPOP workers.
 
   console:
     log: {}                         # One event a line on standard output.

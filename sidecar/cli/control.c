@@ -189,6 +189,6 @@ const struct command command_backup = {
     .description = "Has knell write a consistent copy of its data into a new or empty folder, on "
                    "its own machine and as its own user. The folder is itself a valid data_dir. A "
                    "knell that starts on it fires all that it held.",
-    .examples = {{"A daily copy", "knell backup /var/backups/knell/$(date +%F)"}},
+    .examples = {{"A daily copy", "knell backup /var/lib/knell-backups/$(date +%F)"}},
     .run = run_backup,
 };
