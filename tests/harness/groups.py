@@ -7,18 +7,15 @@ import signal
 from harness.knell import webhook_config
 from harness.redis_server import slot_of
 from harness.waiting import now_ms, wait_for
-from harness.watching import source_of
+from harness.watching import shop_sections, source_of
 
 SHARDS = 64
 TAKEOVER_LIMIT_S = 10
 
 
 def member_config(redis_url, hook_url, routes=({"tag": "T"},), hook=None, **source):
-    """Watches the Redis `shop` in the group `g`. Routes go to `hook` unless they say otherwise."""
-    return webhook_config(hook_url, **(hook or {})) | {
-        "redis": {"shop": {"url": redis_url, "group": "g", **source}},
-        "routes": [{"to": "hook"} | route for route in routes],
-    }
+    shop = shop_sections(redis_url, routes, {"group": "g"} | source)
+    return webhook_config(hook_url, **(hook or {})) | shop
 
 
 def group_of(knell):

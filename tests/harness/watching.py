@@ -12,12 +12,17 @@ SOON_MS = 4000 if SANITIZED else 2000
 AT_ONCE_MS = 100
 
 
-def watch_config(redis_url, receiver, routes=({"tag": "T"},), **source):
-    """Watches one Redis, named shop. A route goes to receiver unless it says otherwise."""
-    return webhook_config(receiver.url) | {
-        "redis": {"shop": {"url": redis_url, "group": False, **source}},
+def shop_sections(redis_url, routes, source):
+    """Watches one Redis, named shop. A route goes to `hook` unless it says otherwise."""
+    return {
+        "redis": {"shop": {"url": redis_url, **source}},
         "routes": [{"to": "hook"} | route for route in routes],
     }
+
+
+def watch_config(redis_url, receiver, routes=({"tag": "T"},), **source):
+    shop = shop_sections(redis_url, routes, {"group": False} | source)
+    return webhook_config(receiver.url) | shop
 
 
 def source_of(knell):
