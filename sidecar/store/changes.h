@@ -1,11 +1,13 @@
-/* changes: what one turn of the loop hands to the store thread, and gets back once it is durable.
- */
+/* changes: what the loop hands to the store thread in one go, and gets back once it is durable. */
 #ifndef KNELL_STORE_CHANGES_H
 #define KNELL_STORE_CHANGES_H
 #include "base/buffer.h"
 #include "base/mailbox.h"
 
 struct database;
+
+/* With this many records to a commit, the cores set the pace rather than the disk. */
+enum { CROWDED_RECORDS = 16 };
 
 /* A read. It sees every change that came before it. */
 struct job {

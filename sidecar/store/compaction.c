@@ -18,7 +18,7 @@ static bool sweep_pays(const struct store *store)
     int64_t live_bytes = store_live_bytes(store);
     int64_t journal_bytes = store->stats.journal_bytes;
     int64_t worthwhile_bytes = MAX(live_bytes, GARBAGE_BYTES);
-    if (writer_room_bytes(store->writer) < GARBAGE_BYTES)
+    if (writer_room(store->writer)->bytes < GARBAGE_BYTES)
         worthwhile_bytes = MAX(live_bytes / 8, SCARCE_GARBAGE_BYTES);
 
     /* The owners only estimate. Without real change since the last sweep, the next gains nothing.

@@ -34,9 +34,10 @@ struct store {
     history_entry_fn *observe_history;
     void *observer_context;
 
-    struct changes *open;  /* Being filled in this turn of the loop. */
-    struct changes *spare; /* With its buffers, for the next turn. */
+    struct changes *open;  /* Being filled. */
+    struct changes *spare; /* With its buffers, for the next. */
     struct task *seal_task;
+    bool gathering;    /* open is due to be sealed, once the store thread is through. */
     int64_t sealed_ms; /* Monotonic. */
     size_t record_start;
     unsigned record_owner;
@@ -52,7 +53,7 @@ struct store {
     struct store_stats stats;
 };
 
-struct changes *store_changes(struct store *store); /* This turn's. */
+struct changes *store_changes(struct store *store); /* The open ones. */
 void store_submit(struct store *store, struct job *job);
 void store_add_run(struct store *store, struct run run);
 int64_t store_live_bytes(const struct store *store);

@@ -23,6 +23,7 @@ enum {
      * third of a core. The price is that a crash may repeat what was delivered this long before it.
      */
     OUTCOME_COMMIT_GAP_MS = 2,
+    GATHERED_BYTES = 64 * 1024,
     SPARE_BUFFER_BYTES = 256 * 1024,
     DISK_BYTES_PER_BYTE = 4, /* New data goes to the WAL and the database, and grows the reserve. */
 };
@@ -75,9 +76,8 @@ void store_hurry(struct store *store)
 }
 
 /* Runs between callbacks, which is what makes each callback's changes atomic. */
-static void seal(void *context)
+static void seal(struct store *store)
 {
-    struct store *store = context;
     struct changes *changes = store->open;
     if (!changes || !store->writer)
         return;
@@ -93,8 +93,22 @@ static void seal(void *context)
     store->stats.journal_bytes += (int64_t)changes->records.size;
     store->sealed_bytes += changes_bytes(changes);
     store->open = NULL;
+    store->gathering = false;
     store->sealed_ms = clock_monotonic_ms();
     writer_submit(store->writer, changes);
+}
+
+/* What is written during a commit has to wait for it anyway. If it also waits until that commit's
+ * replies have left, many clients settle into two groups, one served while the other is synced,
+ * which takes a third fewer syncs. A few clients are better off when the disk never rests. */
+static void seal_or_gather(void *context)
+{
+    struct store *store = context;
+    const struct changes *open = store->open;
+    store->gathering = open && store->sealed_bytes > 0 && changes_bytes(open) < GATHERED_BYTES &&
+                       open->first_sequence - store->durable_sequence > CROWDED_RECORDS;
+    if (!store->gathering)
+        seal(store);
 }
 
 static void report_fullness(struct store *store)
@@ -128,13 +142,15 @@ static void on_committed(void *context, struct mail *first)
     if (store->stopping)
         return;
 
-    store->stats.file_bytes = writer_file_bytes(store->writer);
+    store->stats.file_bytes = writer_room(store->writer)->file_bytes;
     report_fullness(store);
     for (size_t i = 0; i < STORE_OWNERS; i++) {
         if (store->owners[i].calls.committed)
             store->owners[i].calls.committed(store->owners[i].context);
     }
     compaction_advance(store, committed_bytes);
+    if (store->gathering)
+        task_run_after(store->seal_task, 0);
 }
 
 struct store *store_open(struct event_base *loop, const char *data_dir, struct error *error)
@@ -146,7 +162,7 @@ struct store *store_open(struct event_base *loop, const char *data_dir, struct e
     *store = (struct store){
         .loop = loop,
         .tables = {.folder = folder, .journal = LEDGER("journal"), .history = LEDGER("history")},
-        .seal_task = task_create(loop, seal, store),
+        .seal_task = task_create(loop, seal_or_gather, store),
         .next_sequence = 1,
         .history_limit_bytes = INT64_MAX,
     };
@@ -307,23 +323,23 @@ static size_t unsynced_bytes(const struct store *store)
 bool store_has_room(const struct store *store, size_t bytes)
 {
     return store->writer && (int64_t)(unsynced_bytes(store) + bytes) * DISK_BYTES_PER_BYTE <
-                                writer_room_bytes(store->writer);
+                                writer_room(store->writer)->bytes;
 }
 
 bool store_is_full(const struct store *store)
 {
-    return store->writer && writer_room_bytes(store->writer) <= 0;
+    return store->writer && writer_room(store->writer)->bytes <= 0;
 }
 
 bool store_is_spent(const struct store *store)
 {
     return store->writer && (int64_t)unsynced_bytes(store) * DISK_BYTES_PER_BYTE + OUTCOMES_BYTES >
-                                writer_last_room_bytes(store->writer);
+                                writer_room(store->writer)->last_bytes;
 }
 
 bool store_is_congested(const struct store *store)
 {
-    int64_t room_bytes = store->writer ? writer_last_room_bytes(store->writer) : INT64_MAX;
+    int64_t room_bytes = store->writer ? writer_room(store->writer)->last_bytes : INT64_MAX;
     return (int64_t)unsynced_bytes(store) >
            MIN(CONGESTED_BYTES, MAX(room_bytes / 8, OUTCOMES_BYTES / 8));
 }

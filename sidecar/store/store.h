@@ -52,7 +52,7 @@ void store_close(struct store *store); /* Accepts NULL. */
 /* Append a record's fields to the buffer, then end it. Nothing else on the store in between. */
 struct buffer *store_begin_record(struct store *store, enum store_owner owner);
 uint64_t store_end_record(struct store *store); /* Returns its sequence number: 1, 2, 3, … */
-/* Commits at the end of this turn. That is so anyway unless only the outbox has added something. */
+/* Commits as soon as may be. That is so anyway unless only the outbox has added something. */
 void store_hurry(struct store *store);
 uint64_t store_next_sequence(const struct store *store);
 uint64_t store_durable_sequence(const struct store *store);
