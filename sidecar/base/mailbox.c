@@ -67,12 +67,22 @@ void mailbox_destroy(struct mailbox *mailbox)
     free(mailbox);
 }
 
-void mailbox_post(struct mailbox *mailbox, struct mail *mail)
+bool mailbox_add(struct mailbox *mailbox, struct mail *mail)
 {
     struct mail *newest = atomic_load(&mailbox->newest);
     do {
         mail->next = newest;
     } while (!atomic_compare_exchange_weak(&mailbox->newest, &newest, mail));
-    if (!newest)
-        eventfd_write(mailbox->descriptor, 1);
+    return !newest;
+}
+
+void mailbox_wake(struct mailbox *mailbox)
+{
+    eventfd_write(mailbox->descriptor, 1);
+}
+
+void mailbox_post(struct mailbox *mailbox, struct mail *mail)
+{
+    if (mailbox_add(mailbox, mail))
+        mailbox_wake(mailbox);
 }

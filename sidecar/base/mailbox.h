@@ -2,6 +2,7 @@
  * batch. */
 #ifndef KNELL_BASE_MAILBOX_H
 #define KNELL_BASE_MAILBOX_H
+#include <stdbool.h>
 
 struct error;
 struct event_base;
@@ -19,5 +20,8 @@ struct mailbox *mailbox_create(struct event_base *loop,
                                struct error *error);
 void mailbox_destroy(struct mailbox *mailbox); /* Accepts NULL. Unread mail stays its owner's. */
 void mailbox_post(struct mailbox *mailbox, struct mail *mail);
+/* A post in two halves. If add returns true, nothing more is received until its caller wakes. */
+bool mailbox_add(struct mailbox *mailbox, struct mail *mail);
+void mailbox_wake(struct mailbox *mailbox);
 void mailbox_deliver(struct mailbox *mailbox); /* Receives now, without waiting for the loop. */
 #endif

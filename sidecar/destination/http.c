@@ -10,7 +10,7 @@
 #include "destination/http_check.h"
 #include "destination/http_sender.h"
 
-enum { MAX_SENDERS = 4, MIN_REQUESTS_PER_SENDER = 16 };
+enum { MAX_SENDERS = 4, MIN_REQUESTS_PER_SENDER = 8 };
 
 struct http {
     struct event_base *loop;

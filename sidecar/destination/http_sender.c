@@ -1,7 +1,6 @@
 #include "destination/http_sender.h"
 
 #include <ctype.h>
-#include <event2/event.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdatomic.h>
@@ -14,6 +13,7 @@
 #include "base/task.h"
 #include "destination/http_answer.h"
 #include "destination/http_request.h"
+#include "destination/http_sockets.h"
 #include "destination/worker.h"
 #include "event/template.h"
 
@@ -47,6 +47,7 @@ struct http_sender {
     struct worker *worker;
     atomic_int_least64_t in_flight;
     CURLM *multi;
+    struct http_sockets *sockets;
     struct task *timer;
     struct task *collect;
     struct transfers busy;
@@ -102,6 +103,7 @@ static struct transfer *transfer_create(const struct http_sender *sender)
         return NULL;
     struct transfer *transfer = memory_zeroed(1, sizeof *transfer);
     transfer->easy = easy;
+    http_sockets_serve(sender->sockets, easy);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_answer);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
@@ -267,8 +269,9 @@ static void collect(void *context)
     }
 }
 
-static void advance(struct http_sender *sender, curl_socket_t socket, int ready)
+static void advance(void *context, curl_socket_t socket, int ready)
 {
+    struct http_sender *sender = context;
     int running;
     curl_multi_socket_action(sender->multi, socket, ready, &running);
     task_run_soon(sender->collect);
@@ -277,12 +280,6 @@ static void advance(struct http_sender *sender, curl_socket_t socket, int ready)
 static void on_timer(void *context)
 {
     advance(context, CURL_SOCKET_TIMEOUT, 0);
-}
-
-static void on_socket(evutil_socket_t socket, short what, void *context)
-{
-    advance(context, socket,
-            (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
 }
 
 static int set_timer(CURLM *multi, long delay_ms, void *context)
@@ -296,31 +293,14 @@ static int set_timer(CURLM *multi, long delay_ms, void *context)
     return 0;
 }
 
-static int watch_socket(CURL *easy, curl_socket_t socket, int what, void *context, void *old_watch)
-{
-    (void)easy;
-    struct http_sender *sender = context;
-    struct event *watch = NULL;
-    if (old_watch)
-        event_free(old_watch);
-    if (what != CURL_POLL_REMOVE) {
-        int wanted = (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0);
-        watch = event_new(worker_loop(sender->worker), socket, (short)(wanted | EV_PERSIST),
-                          on_socket, sender);
-        event_add(watch, NULL);
-    }
-    curl_multi_assign(sender->multi, socket, watch);
-    return 0;
-}
-
 static bool create_multi(struct http_sender *sender, struct error *error)
 {
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK || !(sender->multi = curl_multi_init()))
         return error_set(error, "cannot set up libcurl");
     sender->timer = task_create(worker_loop(sender->worker), on_timer, sender);
     sender->collect = task_create(worker_loop(sender->worker), collect, sender);
-    curl_multi_setopt(sender->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    curl_multi_setopt(sender->multi, CURLMOPT_SOCKETDATA, sender);
+    sender->sockets =
+        http_sockets_create(worker_loop(sender->worker), sender->multi, advance, sender);
     curl_multi_setopt(sender->multi, CURLMOPT_TIMERFUNCTION, set_timer);
     curl_multi_setopt(sender->multi, CURLMOPT_TIMERDATA, sender);
     /* By default the cache shrinks whenever the load drops. One more is for `knell send`. */
@@ -334,6 +314,7 @@ void http_sender_destroy(struct http_sender *sender)
     destroy_transfers(sender, &sender->busy);
     destroy_transfers(sender, &sender->spare);
     curl_multi_cleanup(sender->multi);
+    http_sockets_destroy(sender->sockets);
     curl_url_cleanup(sender->parsed_url);
     task_destroy(sender->timer);
     task_destroy(sender->collect);

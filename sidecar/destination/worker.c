@@ -6,23 +6,50 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/task.h"
 #include "destination/driver.h"
 
-/* Each request watches and unwatches its descriptors. With epoll those are system calls; with poll
- * they are free, but every wait costs in proportion to the descriptors. */
-enum { POLL_MAX_CONCURRENCY = 64 };
+/* Wakes the other thread once per turn. Woken for each batch, it would take over a busy core each
+ * time, handle that one batch and sleep again. */
+struct chute {
+    struct mailbox *mailbox;
+    struct task *wake;
+};
 
 struct worker {
     const char *name;
     struct event_base *loop;
-    struct mailbox *submitted;
-    struct mailbox *finished;
+    struct chute submitted;
+    struct chute finished;
     struct mail stop;
     pthread_t thread;
     bool running;
     void (*begin)(void *context, struct batch *batch);
     void *context;
 };
+
+static void wake_receiver(void *mailbox)
+{
+    mailbox_wake(mailbox);
+}
+
+static bool chute_open(struct chute *chute, struct event_base *sender, struct mailbox *mailbox)
+{
+    *chute = (struct chute){mailbox, task_create(sender, wake_receiver, mailbox)};
+    return mailbox != NULL;
+}
+
+static void chute_close(struct chute *chute)
+{
+    task_destroy(chute->wake);
+    mailbox_destroy(chute->mailbox);
+}
+
+static void chute_send(struct chute *chute, struct batch *batch)
+{
+    if (mailbox_add(chute->mailbox, &batch->mail))
+        task_run_soon(chute->wake);
+}
 
 static void on_submitted(void *context, struct mail *mail)
 {
@@ -36,13 +63,11 @@ static void on_submitted(void *context, struct mail *mail)
     }
 }
 
-static struct event_base *create_loop(int64_t concurrency, struct error *error)
+static struct event_base *create_loop(struct error *error)
 {
     struct event_config *config = event_config_new();
     event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NOLOCK |
                                       EVENT_BASE_FLAG_IGNORE_ENV);
-    if (concurrency <= POLL_MAX_CONCURRENCY)
-        event_config_avoid_method(config, "epoll");
     struct event_base *loop = event_base_new_with_config(config);
     event_config_free(config);
     if (!loop)
@@ -57,9 +82,10 @@ struct worker *worker_create(struct event_base *loop, const struct destination_s
     struct worker *worker = memory_allocate(sizeof *worker);
     *worker = (struct worker){
         .name = destination_kind_name(settings), .begin = begin, .context = context};
-    if ((worker->finished = batch_mailbox_create(loop, error)) &&
-        (worker->loop = create_loop(settings->concurrency, error)) &&
-        (worker->submitted = mailbox_create(worker->loop, on_submitted, worker, error)))
+    if ((worker->loop = create_loop(error)) &&
+        chute_open(&worker->finished, worker->loop, batch_mailbox_create(loop, error)) &&
+        chute_open(&worker->submitted, loop,
+                   mailbox_create(worker->loop, on_submitted, worker, error)))
         return worker;
     worker_destroy(worker);
     return NULL;
@@ -87,19 +113,20 @@ bool worker_start(struct worker *worker, struct error *error)
 
 void worker_submit(struct worker *worker, struct batch *batch)
 {
-    mailbox_post(worker->submitted, &batch->mail);
+    chute_send(&worker->submitted, batch);
 }
 
 void worker_finish(struct worker *worker, struct batch *batch)
 {
-    mailbox_post(worker->finished, &batch->mail);
+    chute_send(&worker->finished, batch);
 }
 
 void worker_stop(struct worker *worker)
 {
     if (!worker || !worker->running)
         return;
-    mailbox_post(worker->submitted, &worker->stop);
+    mailbox_add(worker->submitted.mailbox, &worker->stop);
+    mailbox_wake(worker->submitted.mailbox);
     pthread_join(worker->thread, NULL);
     worker->running = false;
 }
@@ -108,8 +135,8 @@ void worker_destroy(struct worker *worker)
 {
     if (!worker)
         return;
-    mailbox_destroy(worker->submitted);
-    mailbox_destroy(worker->finished);
+    chute_close(&worker->submitted);
+    chute_close(&worker->finished);
     if (worker->loop)
         event_base_free(worker->loop);
     free(worker);

@@ -37,8 +37,8 @@ struct store {
     struct changes *open;  /* Being filled. */
     struct changes *spare; /* With its buffers, for the next. */
     struct task *seal_task;
-    bool gathering;    /* open is due to be sealed, once the store thread is through. */
-    int64_t sealed_ms; /* Monotonic. */
+    bool gathering;           /* open is due to be sealed, once the store thread is through. */
+    int64_t next_outcomes_ms; /* Monotonic. Outcomes alone are not sealed before it. */
     size_t record_start;
     unsigned record_owner;
     uint64_t next_sequence;

@@ -20,9 +20,10 @@ enum {
     CONGESTED_BYTES = 8 * 1024 * 1024,
     OUTCOMES_BYTES = 256 * 1024, /* Always left for cancels and outcomes. */
     /* Nothing waits for the outbox's records, and a sync for every few deliveries would cost a
-     * third of a core. The price is that a crash may repeat what was delivered this long before it.
-     */
-    OUTCOME_COMMIT_GAP_MS = 2,
+     * third of a core. The price is that a crash may repeat what was delivered this long before. */
+    OUTCOME_GAP_MS = 2,
+    BURST_OUTCOME_GAP_MS = 8,
+    BURST_RECORDS = 100,
     GATHERED_BYTES = 64 * 1024,
     SPARE_BUFFER_BYTES = 256 * 1024,
     DISK_BYTES_PER_BYTE = 4, /* New data goes to the WAL and the database, and grows the reserve. */
@@ -60,7 +61,7 @@ struct changes *store_changes(struct store *store)
         store->open = store->spare ? store->spare : memory_zeroed(1, sizeof *store->open);
         store->spare = NULL;
         store->open->first_sequence = store->next_sequence;
-        int64_t linger_ms = store->sealed_ms + OUTCOME_COMMIT_GAP_MS - clock_monotonic_ms();
+        int64_t linger_ms = store->next_outcomes_ms - clock_monotonic_ms();
         if (linger_ms > 0)
             task_run_after(store->seal_task, linger_ms);
         else
@@ -94,7 +95,9 @@ static void seal(struct store *store)
     store->sealed_bytes += changes_bytes(changes);
     store->open = NULL;
     store->gathering = false;
-    store->sealed_ms = clock_monotonic_ms();
+    bool in_burst = changes->next_sequence - changes->first_sequence >= BURST_RECORDS;
+    store->next_outcomes_ms =
+        clock_monotonic_ms() + (in_burst ? BURST_OUTCOME_GAP_MS : OUTCOME_GAP_MS);
     writer_submit(store->writer, changes);
 }
 
