@@ -1,5 +1,5 @@
-/* The packed form is described in docs/event.md. A new field goes at the end, behind a new flag:
- * readers ignore the flags that they do not know and the bytes that follow the value. */
+/* The packed form is described in docs/disk-format.md. A new field goes at the end, behind a new
+ * flag: readers ignore the flags that they do not know and the bytes that follow the value. */
 #include "event/key_event.h"
 
 #include <assert.h>

@@ -157,7 +157,7 @@ bool dispatch(struct client *client, const struct request *request)
         return true;
     }
     unsigned flags = command->run == run_exec ? client->transaction.flags : command->flags;
-    if (flags & COMMAND_AFTER_DUE && !keys_fire_due(call.keys)) {
+    if (flags & COMMAND_AFTER_DUE && !keys_fire_due(call.keys, ALL_STRANDS)) {
         if (!store_is_spent(call.keys->store))
             return false;
         reply_error(&reply, "MISCONF knell's disk is too full to fire the keys that are due, which "

@@ -7,9 +7,10 @@
 #include "base/memory.h"
 #include "base/task.h"
 #include "keyspace/keys.h"
+#include "route/router.h"
 #include "store/store.h"
 
-enum { SPENT_STORE_POLL_MS = 5 };
+enum { SPENT_STORE_POLL_MS = 5, REST_POLL_MS = 1, LONGEST_REST_MS = 2000 };
 
 struct expiry {
     struct keys *keys;
@@ -18,14 +19,16 @@ struct expiry {
     struct task *next_slice;
     bool busy; /* The next slice is asked for. */
     bool stopped;
+    int64_t behind_since_ms; /* Monotonic; 0 while no key is left due. */
+    strand_set had_turn;
 };
 
 /* The alarm only ever moves earlier. When the first key is cancelled or re-armed, as most are, one
  * needless ring costs less than a system call each time. */
-static void set_alarm(struct expiry *expiry)
+static void set_alarm(struct expiry *expiry, strand_set among)
 {
     struct timers *timers = expiry->keys->timers;
-    timer_handle handle = timers_first(timers);
+    timer_handle handle = timers_first(timers, among);
     if (!handle)
         return;
     struct timer first;
@@ -36,17 +39,57 @@ static void set_alarm(struct expiry *expiry)
     }
 }
 
+/* A due key is stored already, and its event would have to be stored again to wait for a sated
+ * destination. So it rests, unless a subscriber may want it now. What lasts is a backlog, though,
+ * which belongs on disk. */
+static strand_set resting_strands(const struct expiry *expiry)
+{
+    bool may_rest = expiry->behind_since_ms > 0 && pubsub_is_idle(&expiry->keys->pubsub) &&
+                    clock_monotonic_ms() - expiry->behind_since_ms < LONGEST_REST_MS;
+    return may_rest ? router_sated(expiry->keys->router) : 0;
+}
+
+/* True if nothing is left due among these. Otherwise the bundle that is first has had its turn. */
+static bool fire_among(struct expiry *expiry, strand_set among)
+{
+    struct keys *keys = expiry->keys;
+    if (keys_fire_due(keys, among))
+        return true;
+    timer_handle first = timers_first(keys->timers, among);
+    if (first)
+        expiry->had_turn |= router_bundle(keys->router, timers_strand(keys->timers, first));
+    return false;
+}
+
+/* Bundles take turns when more is due than one slice fires, so one's burst delays no other. */
+static bool fire_in_turns(struct expiry *expiry, strand_set among)
+{
+    if (expiry->had_turn && !fire_among(expiry, among & ~expiry->had_turn))
+        return false;
+    expiry->had_turn = 0;
+    return fire_among(expiry, among);
+}
+
 static void run_slice(void *context)
 {
     struct expiry *expiry = context;
     struct keys *keys = expiry->keys;
     keys->now_ms = clock_wall_ms();
-    expiry->busy =
-        !keys_fire_due(keys) || (timers_needs_tidy(keys->timers) && timers_tidy(keys->timers));
-    if (expiry->busy)
+    strand_set resting = resting_strands(expiry);
+    bool fired_all = fire_in_turns(expiry, ~resting);
+    if (fired_all && !resting)
+        expiry->behind_since_ms = 0;
+    else if (expiry->behind_since_ms == 0)
+        expiry->behind_since_ms = clock_monotonic_ms();
+
+    expiry->busy = !fired_all || (timers_needs_tidy(keys->timers) && timers_tidy(keys->timers));
+    if (expiry->busy) {
         task_run_after(expiry->next_slice, store_is_spent(keys->store) ? SPENT_STORE_POLL_MS : 0);
-    else
-        set_alarm(expiry);
+        return;
+    }
+    set_alarm(expiry, ~resting);
+    if (resting && !task_is_pending(expiry->next_slice))
+        task_run_after(expiry->next_slice, REST_POLL_MS);
 }
 
 void expiry_review(struct expiry *expiry)

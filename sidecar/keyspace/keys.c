@@ -53,11 +53,11 @@ static void fire(struct keys *keys, struct key *key)
     keys->expired++;
 }
 
-bool keys_fire_due(struct keys *keys)
+bool keys_fire_due(struct keys *keys, strand_set among)
 {
     int64_t until_us = clock_monotonic_us() + KEYSPACE_SLICE_US;
     do {
-        struct key key = {.handle = timers_first(keys->timers)};
+        struct key key = {.handle = timers_first(keys->timers, among)};
         if (!key.handle)
             return true;
         timers_read(keys->timers, key.handle, &key.timer);

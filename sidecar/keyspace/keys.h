@@ -68,7 +68,7 @@ void keys_move(struct keys *keys, struct key *source, struct key *target);
 /* No key may be due: see keys_fire_due. */
 void keys_flush(struct keys *keys, int db);
 
-/* Fires the keys that are due at now_ms, in order, for one slice. True once none is left. While the
- * store is spent, they wait. */
-bool keys_fire_due(struct keys *keys);
+/* Fires those strands' keys that are due at now_ms, in order, for one slice. True once none is
+ * left. While the store is spent, they wait. */
+bool keys_fire_due(struct keys *keys, strand_set among);
 #endif

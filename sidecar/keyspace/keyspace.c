@@ -7,6 +7,7 @@
 #include "keyspace/expiry.h"
 #include "keyspace/memory_limit.h"
 #include "keyspace/server.h"
+#include "route/strands.h"
 
 struct keyspace {
     struct keys keys;
@@ -34,7 +35,7 @@ struct keyspace *keyspace_create(struct event_base *loop, struct store *store,
     }
     keys->store = store;
     keys->router = router;
-    keys->timers = timers_create();
+    keys->timers = timers_create(strand_of_key);
     keys->journal = journal_create(store, keys->timers, on_commit, keyspace);
     notify_parse_flags(BYTES(NOTIFY_DEFAULT_FLAGS), &keys->notify_flags);
     keyspace->server = server_create(loop, keys, keyspace->expiry);

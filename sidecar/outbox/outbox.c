@@ -249,6 +249,11 @@ const struct destination_status *outbox_status(struct outbox *outbox, size_t ind
     return &queue->status;
 }
 
+bool outbox_is_sated(const struct outbox *outbox, size_t index)
+{
+    return paging_is_sated(outbox->configured[index]);
+}
+
 uint64_t outbox_pending(const struct outbox *outbox)
 {
     uint64_t pending = 0;

@@ -56,6 +56,9 @@ bool outbox_pause(struct outbox *outbox, const char *destination, bool paused);
 size_t outbox_destination_count(const struct outbox *outbox);
 /* In the configuration's order. Valid until the loop goes on. */
 const struct destination_status *outbox_status(struct outbox *outbox, size_t index);
+/* Plenty waits in memory for this destination, and it is getting through that quickly. More events
+ * would not leave any sooner, and would only push these to disk. */
+bool outbox_is_sated(const struct outbox *outbox, size_t index);
 uint64_t outbox_pending(const struct outbox *outbox);
 uint64_t outbox_in_flight(const struct outbox *outbox);
 uint64_t outbox_dead(const struct outbox *outbox);

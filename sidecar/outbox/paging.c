@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "outbox/journal.h"
 #include "outbox/walk.h"
 #include "store/store.h"
@@ -10,6 +11,8 @@
 enum {
     FLOWING_BUDGET_BYTES = 16 * 1024 * 1024,
     HALTED_BUDGET_BYTES = 256 * 1024,
+    SATED_BYTES = FLOWING_BUDGET_BYTES / 4,
+    BRISK_WAIT_MS = 500,
     ROW_BYTES = 64 * 1024, /* As they are in memory. */
     ROWS_PER_SLICE = 16,
     PAGE_BYTES = 128 * 1024,
@@ -44,6 +47,13 @@ bool paging_spill(struct queue *queue)
             shelf_put(&queue->waiting, &row, (int64_t)++queue->outbox->last_number);
     }
     return is_over_budget(queue);
+}
+
+bool paging_is_sated(const struct queue *queue)
+{
+    return queue->fresh.bytes >= SATED_BYTES && queue->waiting.count == 0 &&
+           queue->status.settings->order != ORDER_STRICT &&
+           clock_wall_ms() - queue->fresh.first->fired_ms < BRISK_WAIT_MS;
 }
 
 /* Brings a row into memory, unless its delivery failed after failed_by_ms. */

@@ -6,6 +6,7 @@
 
 /* Shelves a slice of the fresh deliveries if they are over budget. True while more must go. */
 bool paging_spill(struct queue *queue);
+bool paging_is_sated(const struct queue *queue); /* See outbox_is_sated. */
 /* Starts the reads that will keep the destination busy. Returns when the next retry falls due, on
  * the outbox's clock, or INT64_MAX. */
 int64_t paging_load(struct queue *queue, int64_t now_ms);

@@ -14,6 +14,7 @@ struct router {
     struct outbox *outbox;
     struct settings *settings;
     struct rules *rules;
+    struct strands strands;
     uint64_t *matched; /* By route. */
     uint64_t unrouted;
 };
@@ -193,6 +194,7 @@ void router_configure(struct router *router, struct settings *settings)
     release_configuration(router);
     router->matched = matched;
     router->rules = rules_create(settings);
+    strands_tie(&router->strands, settings);
     router->settings = settings;
 }
 
@@ -210,6 +212,7 @@ void router_destroy(struct router *router)
     if (!router)
         return;
     release_configuration(router);
+    strands_free(&router->strands);
     free(router);
 }
 
@@ -225,14 +228,26 @@ bool router_forwards(const struct router *router, struct bytes source)
     return rules_forward(router->rules, source);
 }
 
+strand_set router_bundle(const struct router *router, unsigned strand)
+{
+    return router->strands.bundle_of[strand];
+}
+
+strand_set router_sated(const struct router *router)
+{
+    strand_set sated = 0;
+    strand_set hungry = 0;
+    for (size_t i = 0; i < router->settings->destination_count; i++)
+        *(outbox_is_sated(router->outbox, i) ? &sated : &hungry) |= router->strands.feeding[i];
+    return sated & ~hungry;
+}
+
 struct key_event *router_shape(struct router *router, const struct route_settings *route,
                                struct event_fields *fields)
 {
     struct key_text key;
     rules_read_key(router->rules, fields, &key);
     route_shape(route, &key, fields);
-    if (event_id_equal(fields->id, (struct event_id){0}))
-        fields->id = event_id_random();
     return key_event_create(fields);
 }
 

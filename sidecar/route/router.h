@@ -3,6 +3,7 @@
 #ifndef KNELL_ROUTE_ROUTER_H
 #define KNELL_ROUTE_ROUTER_H
 #include "route/rules.h"
+#include "route/strands.h"
 
 struct outbox;
 struct router;
@@ -18,6 +19,10 @@ const struct route_settings *router_find(struct router *router, const struct eve
 /* Whether any route of the source lists more than `expired` and `gap`: a quick way out for writes.
  */
 bool router_forwards(const struct router *router, struct bytes source);
+/* The embedded keyspace's strands that have to fire in one order with this one, itself included. */
+strand_set router_bundle(const struct router *router, unsigned strand);
+/* The bundles whose every destination is sated: see outbox_is_sated. */
+strand_set router_sated(const struct router *router);
 
 /* Routes one event: to the outbox, to the dead letters (no route, presumed: hold), or to the
  * history alone. Fills in route and prefix_bytes, and leaves out a value that is not wanted.
@@ -27,8 +32,7 @@ void router_dispatch(struct router *router, struct event_fields *fields, uint64_
 /* The same, but into the dead letters of the route's destinations. */
 void router_hold(struct router *router, struct event_fields *fields, const char *reason,
                  const char *detail);
-/* The event that a route would send, for `knell send`; a zero id becomes a random one. The caller
- * releases it. */
+/* The event that a route would send, for `knell send`. The caller releases it. */
 struct key_event *router_shape(struct router *router, const struct route_settings *route,
                                struct event_fields *fields);
 

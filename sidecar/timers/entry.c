@@ -32,7 +32,7 @@ static struct large_entry *allocate_large(struct entries *entries, struct entry 
     return large;
 }
 
-uint32_t entry_create(struct entries *entries, int db, struct bytes key, struct bytes start,
+uint32_t entry_create(struct entries *entries, unsigned home, struct bytes key, struct bytes start,
                       size_t value_size)
 {
     bool small = is_small(key.size, value_size);
@@ -41,9 +41,9 @@ uint32_t entry_create(struct entries *entries, int db, struct bytes key, struct 
     struct entry *entry = entry_at(entries, handle);
     char *bytes = entry->bytes;
     if (small) {
-        *entry = (struct entry){.db = db, .key_size = key.size, .value_size = value_size};
+        *entry = (struct entry){.home = home, .key_size = key.size, .value_size = value_size};
     } else {
-        *entry = (struct entry){.db = db, .is_large = true};
+        *entry = (struct entry){.home = home, .is_large = true};
         struct large_entry *large = allocate_large(entries, entry, NULL, key.size, value_size);
         large->value_size = (uint32_t)value_size;
         bytes = large->bytes;

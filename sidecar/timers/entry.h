@@ -18,8 +18,8 @@ struct large_entry {
 
 /* The deadline and the sequence are in the schedule, where comparing them costs no cache miss. */
 struct __attribute__((packed)) entry {
-    uint32_t position; /* In its database's schedule. */
-    uint32_t db : 10;
+    uint32_t position;  /* In its schedule. */
+    uint32_t home : 10; /* Which schedule that is. */
     uint32_t is_large : 1;
     uint32_t key_size : 9;
     uint32_t value_size : 12;
@@ -64,7 +64,7 @@ static inline struct bytes entry_value(const struct entry *entry)
 }
 
 /* The value is value_size bytes long, and starts with as much of start as fits. */
-uint32_t entry_create(struct entries *entries, int db, struct bytes key, struct bytes start,
+uint32_t entry_create(struct entries *entries, unsigned home, struct bytes key, struct bytes start,
                       size_t value_size);
 void entry_destroy(struct entries *entries, uint32_t handle);
 /* Changes the value's size and keeps its start, if the entry can keep its handle. */

@@ -7,7 +7,8 @@
 #define TIMER_NO_DEADLINE (-1) /* Every other deadline is 0 or more. */
 
 enum {
-    TIMERS_DATABASES = 1024,
+    TIMERS_DATABASES = 1024, /* With strands, this divided by their number. */
+    TIMERS_STRANDS = 64,
     TIMERS_PREFETCH_KEYS = 32,
     TIMERS_MAX_KEY_BYTES = 64 * 1024,
     TIMERS_MAX_VALUE_BYTES = 16 * 1024 * 1024,
@@ -32,8 +33,24 @@ struct timer {
 typedef void timer_visit_fn(void *context, const struct timer *timer);
 typedef bool timer_filter_fn(void *context, struct bytes key);
 
-struct timers *timers_create(void);
-void timers_destroy(struct timers *timers); /* Accepts NULL. */
+/* Keys may be sorted into strands, so that the earliest of some can be found past a crowd of
+ * others. A key's strand is below TIMERS_STRANDS. */
+typedef unsigned timer_strand_fn(struct bytes key);
+typedef uint64_t strand_set;
+#define ALL_STRANDS UINT64_MAX
+
+static inline strand_set strand_set_of(unsigned strand)
+{
+    return (strand_set)1 << strand;
+}
+
+static inline unsigned strand_set_first(strand_set not_empty)
+{
+    return (unsigned)__builtin_ctzll(not_empty);
+}
+
+struct timers *timers_create(timer_strand_fn *choose_strand); /* With NULL, there is one. */
+void timers_destroy(struct timers *timers);                   /* Accepts NULL. */
 
 /* A hint that up to TIMERS_PREFETCH_KEYS keys are about to be used. Each takes four cache misses,
  * one after the other; those of different keys can overlap. */
@@ -57,7 +74,8 @@ bool timers_tidy(struct timers *timers);
 
 /* The key with the earliest deadline, and among equals the lowest sequence. 0 when no key has a
  * deadline. */
-timer_handle timers_first(struct timers *timers);
+timer_handle timers_first(const struct timers *timers, strand_set among);
+unsigned timers_strand(const struct timers *timers, timer_handle handle);
 /* Visits up to limit keys that have a deadline, earliest first. */
 void timers_visit_earliest(const struct timers *timers, size_t limit, timer_visit_fn *visit,
                            void *context);

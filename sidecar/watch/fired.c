@@ -7,7 +7,7 @@ enum { MAX_KEYS = 65536, MAX_BYTES = 8 * 1024 * 1024, KEPT_MS = 60 * 1000, SLICE
 void fired_add(struct timers *fired, struct db_key key, const struct firing *firing, int64_t now_ms)
 {
     while (timers_total_keys(fired) >= MAX_KEYS || timers_payload_bytes(fired) > MAX_BYTES)
-        timers_remove(fired, timers_first(fired));
+        timers_remove(fired, timers_first(fired, ALL_STRANDS));
     timers_put(fired, &(struct timer){
                           .db = key.db,
                           .key = key.key,
@@ -37,7 +37,7 @@ void fired_remove(struct timers *fired, struct db_key key)
 bool fired_age(struct timers *fired, int64_t now_ms)
 {
     for (int i = 0; i < SLICE_KEYS; i++) {
-        timer_handle oldest = timers_first(fired);
+        timer_handle oldest = timers_first(fired, ALL_STRANDS);
         if (!oldest)
             return false;
         struct timer timer;

@@ -12,8 +12,8 @@ struct tracker *tracker_create(const struct tracker_calls *calls, void *context)
     struct tracker *tracker = memory_zeroed(1, sizeof *tracker);
     tracker->calls = *calls;
     tracker->context = context;
-    tracker->timers = timers_create();
-    tracker->fired = timers_create();
+    tracker->timers = timers_create(NULL);
+    tracker->fired = timers_create(NULL);
     doubts_start(&tracker->doubts);
     return tracker;
 }
@@ -96,7 +96,7 @@ static struct item item_at(const struct tracker *tracker, timer_handle handle)
 int64_t tracker_touch_due(struct tracker *tracker, int64_t now_ms)
 {
     for (int i = 0; i < SLICE_KEYS; i++) {
-        timer_handle first = timers_first(tracker->timers);
+        timer_handle first = timers_first(tracker->timers, ALL_STRANDS);
         if (!first)
             return INT64_MAX;
         struct item item = item_at(tracker, first);
@@ -112,7 +112,7 @@ int64_t tracker_touch_due(struct tracker *tracker, int64_t now_ms)
 
 int64_t tracker_next_touch_ms(const struct tracker *tracker)
 {
-    timer_handle first = timers_first(tracker->timers);
+    timer_handle first = timers_first(tracker->timers, ALL_STRANDS);
     return first ? item_at(tracker, first).touch_ms : INT64_MAX;
 }
 

@@ -161,7 +161,7 @@ static void check_order(void *context, const struct timer *timer)
     if (timer->deadline_ms == model->previous.deadline_ms)
         assert_true(timer->sequence > model->previous.sequence);
     if (model->visited++ == 0)
-        assert_int_equal(timers_first(model->timers),
+        assert_int_equal(timers_first(model->timers, ALL_STRANDS),
                          timers_find(model->timers, timer->db, timer->key));
     model->previous = *timer;
 }
@@ -189,7 +189,7 @@ static void check_all(struct model *model)
 static int create_model(void **state)
 {
     struct model *model = memory_zeroed(1, sizeof *model);
-    model->timers = timers_create();
+    model->timers = timers_create(NULL);
     model->seed = 1;
     model->sequence = UINT32_MAX - 50000; /* Crosses 32 bits on the way. */
     for (size_t i = 0; i < sizeof model->noise; i++)
@@ -284,7 +284,7 @@ static void keys_leave_in_order_of_deadline_then_sequence(void **state)
     for (size_t number = 0; number < MODEL_KEYS; number++)
         put(model, number);
     size_t deadlines = timers_total_deadlines(model->timers);
-    for (timer_handle handle; (handle = timers_first(model->timers));) {
+    for (timer_handle handle; (handle = timers_first(model->timers, ALL_STRANDS));) {
         struct timer timer;
         timers_read(model->timers, handle, &timer);
         check_order(model, &timer);
@@ -347,7 +347,7 @@ static void a_small_timer_takes_under_73_bytes_at_any_count(void **state)
         assert_in_range(timers_memory_bytes(model->timers) / count, 21 + 16, 72);
     }
     timers_flush(model->timers, 0);
-    assert_int_equal(timers_first(model->timers), 0);
+    assert_int_equal(timers_first(model->timers, ALL_STRANDS), 0);
     while (timers_tidy(model->timers))
         continue;
     assert_int_equal(timers_memory_bytes(model->timers), 0);
@@ -371,7 +371,7 @@ static void a_few_survivors_of_each_size_pin_no_memory(void **state)
     for (size_t round = 1; round <= 6; round++) {
         put_numbered(model, round * COUNT, COUNT, round * 150);
         while (timers_total_keys(model->timers) > round * COUNT / 50)
-            timers_remove(model->timers, timers_first(model->timers));
+            timers_remove(model->timers, timers_first(model->timers, ALL_STRANDS));
         assert_true(timers_needs_tidy(model->timers));
         while (timers_tidy(model->timers))
             continue;
