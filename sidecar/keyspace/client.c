@@ -107,8 +107,10 @@ void client_count_memory(struct client *client)
 static void hold_output(struct client *client, size_t offset, uint64_t reveals)
 {
     struct server *server = client->server;
-    if (reveals > store_durable_sequence(server->keys->store))
-        output_hold(&client->output, offset, reveals, server->turn_first_sequence);
+    if (reveals <= store_durable_sequence(server->keys->store))
+        return;
+    output_hold(&client->output, offset, reveals, server->turn_first_sequence);
+    store_hurry(server->keys->store);
 }
 
 void client_deliver(struct subscriber *subscriber, const struct message *message)

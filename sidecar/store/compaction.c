@@ -11,6 +11,8 @@ enum {
     GARBAGE_BYTES = 4 * 1024 * 1024,  /* Less is not worth a sweep, */
     SCARCE_GARBAGE_BYTES = 64 * 1024, /* unless the disk is nearly full. */
     MOST_SLICES_DUE = 64,
+    AMPLE_ROOM_BYTES = 1024 * 1024 * 1024,
+    REVIEW_MS = 100,
 };
 
 static bool sweep_pays(const struct store *store)
@@ -32,6 +34,7 @@ static bool sweep_pays(const struct store *store)
 static void begin_sweep(struct store *store)
 {
     struct compaction *compaction = &store->compaction;
+    task_cancel(compaction->review);
     compaction->sweeping = true;
     compaction->owner = 0;
     compaction->owner_started = false;
@@ -70,21 +73,48 @@ static void sweep_slice(void *context)
         end_sweep(store);
         return;
     }
+    store_hurry(store);
     /* A slice that wrote nothing brings no commit, so nothing else would ask for the next. */
     if (sequence == store->next_sequence ||
         (--compaction->slices_due > 0 && !store_is_congested(store)))
         task_run_after(compaction->task, 0);
 }
 
+static void put_off(struct store *store)
+{
+    store->compaction.reviewed_live_bytes = store_live_bytes(store);
+    task_run_after(store->compaction.review, REVIEW_MS);
+}
+
+/* While a burst empties the keyspace, a sweep would copy keys that are about to fire. */
+static void review(void *context)
+{
+    struct store *store = context;
+    int64_t before_bytes = store->compaction.reviewed_live_bytes;
+    if (store_live_bytes(store) < before_bytes - before_bytes / 64) {
+        put_off(store);
+    } else if (sweep_pays(store)) {
+        begin_sweep(store);
+        compaction_advance(store, 0);
+    }
+}
+
 void compaction_open(struct store *store)
 {
     store->compaction.task = task_create(store->loop, sweep_slice, store);
+    store->compaction.review = task_create(store->loop, review, store);
+}
+
+void compaction_stop(struct store *store)
+{
+    task_cancel(store->compaction.task);
+    task_cancel(store->compaction.review);
 }
 
 void compaction_close(struct store *store)
 {
     task_destroy(store->compaction.task);
-    store->compaction.task = NULL;
+    task_destroy(store->compaction.review);
 }
 
 void compaction_advance(struct store *store, size_t committed_bytes)
@@ -93,6 +123,11 @@ void compaction_advance(struct store *store, size_t committed_bytes)
     if (!compaction->sweeping) {
         if (!sweep_pays(store))
             return;
+        if (writer_room(store->writer)->bytes >= AMPLE_ROOM_BYTES) {
+            if (!task_is_pending(compaction->review))
+                put_off(store);
+            return;
+        }
         begin_sweep(store);
     }
     int64_t earned = 1 + (int64_t)committed_bytes / (4 * SLICE_BYTES);

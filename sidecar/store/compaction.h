@@ -7,6 +7,7 @@
 struct store;
 
 void compaction_open(struct store *store);
+void compaction_stop(struct store *store);
 void compaction_close(struct store *store);
 /* After each commit. It starts a sweep when one pays, and keeps it ahead of the writes. */
 void compaction_advance(struct store *store, size_t committed_bytes);

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "store/folder.h"
+#include "store/joined_writes.h"
 
 /* Exclusive locking comes first, so that SQLite never makes a shared-memory file. */
 static const char connection_settings[] = "PRAGMA locking_mode = EXCLUSIVE;"
@@ -57,10 +58,11 @@ struct database *database_open(const struct folder *folder, struct error *error)
     char *path =
         memory_format("%s%s/" FOLDER_DATABASE, folder->path[0] == '/' ? "" : "./", folder->path);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE;
-    bool opened = sqlite3_open_v2(path, &database->connection, flags, NULL) == SQLITE_OK &&
-                  sqlite3_db_config(database->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1,
-                                    NULL) == SQLITE_OK &&
-                  run_script(database, connection_settings);
+    bool opened =
+        sqlite3_open_v2(path, &database->connection, flags, joined_writes_vfs()) == SQLITE_OK &&
+        sqlite3_db_config(database->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL) ==
+            SQLITE_OK &&
+        run_script(database, connection_settings);
     free(path);
     if (!opened) {
         database_describe(database, "open", error);

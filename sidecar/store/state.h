@@ -17,6 +17,8 @@ struct compaction {
     int64_t obsolete_bytes;
     int64_t last_journal_bytes; /* As the last one ended. */
     int64_t last_live_bytes;
+    struct task *review; /* Pending while a sweep that pays is put off. */
+    int64_t reviewed_live_bytes;
 };
 
 struct store {
@@ -37,8 +39,8 @@ struct store {
     struct changes *open;  /* Being filled. */
     struct changes *spare; /* With its buffers, for the next. */
     struct task *seal_task;
-    bool gathering;           /* open is due to be sealed, once the store thread is through. */
-    int64_t next_outcomes_ms; /* Monotonic. Outcomes alone are not sealed before it. */
+    bool gathering;            /* open is due to be sealed, once the store thread is through. */
+    int64_t next_unhurried_ms; /* Monotonic. */
     size_t record_start;
     unsigned record_owner;
     uint64_t next_sequence;

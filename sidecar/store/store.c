@@ -19,13 +19,14 @@
 enum {
     CONGESTED_BYTES = 8 * 1024 * 1024,
     OUTCOMES_BYTES = 256 * 1024, /* Always left for cancels and outcomes. */
-    /* Nothing waits for the outbox's records, and a sync for every few deliveries would cost a
-     * third of a core. The price is that a crash may repeat what was delivered this long before. */
-    OUTCOME_GAP_MS = 2,
-    BURST_OUTCOME_GAP_MS = 8,
+    /* Nothing waits for a firing or an outcome, and a sync for every few would cost a third of a
+     * core. The price is that a crash may repeat what was delivered this long before. */
+    UNHURRIED_GAP_MS = 2,
+    BURST_GAP_MS = 8,
     BURST_RECORDS = 100,
     GATHERED_BYTES = 64 * 1024,
-    SPARE_BUFFER_BYTES = 256 * 1024,
+    PLENTY_BYTES = 128 * 1024, /* Of records: worth a commit without waiting for more. */
+    SPARE_BUFFER_BYTES = 1024 * 1024,
     DISK_BYTES_PER_BYTE = 4, /* New data goes to the WAL and the database, and grows the reserve. */
 };
 
@@ -61,7 +62,7 @@ struct changes *store_changes(struct store *store)
         store->open = store->spare ? store->spare : memory_zeroed(1, sizeof *store->open);
         store->spare = NULL;
         store->open->first_sequence = store->next_sequence;
-        int64_t linger_ms = store->next_outcomes_ms - clock_monotonic_ms();
+        int64_t linger_ms = store->next_unhurried_ms - clock_monotonic_ms();
         if (linger_ms > 0)
             task_run_after(store->seal_task, linger_ms);
         else
@@ -96,8 +97,7 @@ static void seal(struct store *store)
     store->open = NULL;
     store->gathering = false;
     bool in_burst = changes->next_sequence - changes->first_sequence >= BURST_RECORDS;
-    store->next_outcomes_ms =
-        clock_monotonic_ms() + (in_burst ? BURST_OUTCOME_GAP_MS : OUTCOME_GAP_MS);
+    store->next_unhurried_ms = clock_monotonic_ms() + (in_burst ? BURST_GAP_MS : UNHURRIED_GAP_MS);
     writer_submit(store->writer, changes);
 }
 
@@ -216,7 +216,7 @@ void store_stop(struct store *store)
     if (!store->writer)
         return;
     store->stopping = true;
-    task_cancel(store->compaction.task);
+    compaction_stop(store);
     seal(store);
     writer_stop(store->writer);
     store->writer = NULL;
@@ -242,7 +242,7 @@ struct buffer *store_begin_record(struct store *store, enum store_owner owner)
     struct buffer *records = &store_changes(store)->records;
     store->record_start = record_begin(records);
     store->record_owner = owner;
-    if (owner != STORE_OUTBOX)
+    if ((owner != STORE_OUTBOX && owner != STORE_KEYSPACE) || records->size >= PLENTY_BYTES)
         store_hurry(store);
     return records;
 }

@@ -52,7 +52,8 @@ void store_close(struct store *store); /* Accepts NULL. */
 /* Append a record's fields to the buffer, then end it. Nothing else on the store in between. */
 struct buffer *store_begin_record(struct store *store, enum store_owner owner);
 uint64_t store_end_record(struct store *store); /* Returns its sequence number: 1, 2, 3, … */
-/* Commits as soon as may be. That is so anyway unless only the outbox has added something. */
+/* Commits as soon as may be. The records of the keyspace and the outbox otherwise linger a few
+ * milliseconds, so whoever waits for one calls this. */
 void store_hurry(struct store *store);
 uint64_t store_next_sequence(const struct store *store);
 uint64_t store_durable_sequence(const struct store *store);
