@@ -7,12 +7,19 @@
 #include <sys/queue.h>
 
 #include "base/memory.h"
+#include "base/task.h"
 #include "destination/driver.h"
 #include "destination/kafka_producer.h"
 #include "destination/kafka_properties.h"
 #include "destination/worker.h"
 #include "event/cloudevent.h"
 #include "event/template.h"
+
+/* With five records of a partition in flight, librdkafka's idempotent producer sends no more, and
+ * spins for as long as others wait in its queue. So records wait here, and go to it in waves of
+ * about one request a partition, each once the last is confirmed. A stuck partition delays them
+ * only a little. */
+enum { UNSPUN_RECORDS = 5, WAVE_BYTES_A_PARTITION = 600 * 1000, LONGEST_HOLD_MS = 100 };
 
 /* One for each event of a batch, in its order. */
 struct record {
@@ -22,7 +29,7 @@ struct record {
 };
 
 struct shipment {
-    LIST_ENTRY(shipment) link;
+    TAILQ_ENTRY(shipment) link;
     struct batch *batch;
     size_t unsettled;
     struct record records[];
@@ -36,7 +43,11 @@ struct kafka {
     struct template_values values;
     struct buffer key;
     struct buffer value;
-    LIST_HEAD(, shipment) shipments;
+    TAILQ_HEAD(, shipment) shipments;
+    struct shipment *first_held; /* All after it are held too. */
+    size_t unsettled;
+    bool paces;
+    struct task *next_wave;
 };
 
 static size_t index_of(const struct record *record)
@@ -102,7 +113,7 @@ static void finish_if_settled(struct kafka *kafka, struct shipment *shipment)
         return;
     batch_buffer_reset(&kafka->value);
     worker_finish(kafka->worker, shipment->batch);
-    LIST_REMOVE(shipment, link);
+    TAILQ_REMOVE(&kafka->shipments, shipment, link);
     free(shipment);
 }
 
@@ -122,6 +133,40 @@ static void on_report(void *context, void *reported, rd_kafka_resp_err_t result)
     }
     record->shipment->unsettled--;
     finish_if_settled(kafka, record->shipment);
+    if (--kafka->unsettled < UNSPUN_RECORDS && kafka->first_held)
+        task_run_soon(kafka->next_wave);
+}
+
+/* Returns the bytes of its records. */
+static size_t send_shipment(struct kafka *kafka, struct shipment *shipment)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < shipment->batch->count; i++) {
+        shipment->records[i] = (struct record){.shipment = shipment, .packing = KAFKA_TOGETHER};
+        shipment->unsettled += send_record(kafka, &shipment->records[i]);
+        bytes += shipment->records[i].value_bytes;
+    }
+    kafka->unsettled += shipment->unsettled;
+    finish_if_settled(kafka, shipment);
+    return bytes;
+}
+
+static void send_wave(void *context)
+{
+    struct kafka *kafka = context;
+    struct kafka_producer *producer = kafka->producers[KAFKA_TOGETHER];
+    size_t most_bytes = kafka->paces && kafka->unsettled < UNSPUN_RECORDS
+                            ? kafka_producer_partitions(producer) * WAVE_BYTES_A_PARTITION
+                            : SIZE_MAX;
+    for (size_t bytes = 0; kafka->first_held && bytes < most_bytes;) {
+        struct shipment *shipment = kafka->first_held;
+        kafka->first_held = TAILQ_NEXT(shipment, link);
+        bytes += send_shipment(kafka, shipment);
+    }
+    if (kafka->paces)
+        kafka_producer_flush(producer);
+    if (kafka->first_held)
+        task_run_after(kafka->next_wave, kafka->unsettled < UNSPUN_RECORDS ? 0 : LONGEST_HOLD_MS);
 }
 
 static void begin(void *context, struct batch *batch)
@@ -130,12 +175,14 @@ static void begin(void *context, struct batch *batch)
     struct shipment *shipment =
         memory_allocate(sizeof *shipment + batch->count * sizeof shipment->records[0]);
     *shipment = (struct shipment){.batch = batch};
-    LIST_INSERT_HEAD(&kafka->shipments, shipment, link);
-    for (size_t i = 0; i < batch->count; i++) {
-        shipment->records[i] = (struct record){.shipment = shipment, .packing = KAFKA_TOGETHER};
-        shipment->unsettled += send_record(kafka, &shipment->records[i]);
-    }
-    finish_if_settled(kafka, shipment);
+    TAILQ_INSERT_TAIL(&kafka->shipments, shipment, link);
+    if (kafka->first_held)
+        return;
+    kafka->first_held = shipment;
+    if (kafka->paces && kafka->unsettled >= UNSPUN_RECORDS)
+        task_run_after(kafka->next_wave, LONGEST_HOLD_MS);
+    else
+        task_run_soon(kafka->next_wave);
 }
 
 static void destroy(void *self)
@@ -144,9 +191,10 @@ static void destroy(void *self)
     worker_stop(kafka->worker);
     kafka_producer_destroy(kafka->producers[KAFKA_TOGETHER]);
     kafka_producer_destroy(kafka->producers[KAFKA_SINGLY]);
+    task_destroy(kafka->next_wave);
     worker_destroy(kafka->worker);
-    for (struct shipment *each = LIST_FIRST(&kafka->shipments), *next; each; each = next) {
-        next = LIST_NEXT(each, link);
+    for (struct shipment *each = TAILQ_FIRST(&kafka->shipments), *next; each; each = next) {
+        next = TAILQ_NEXT(each, link);
         free(each);
     }
     template_free(&kafka->key_template);
@@ -169,11 +217,14 @@ static void *create(struct event_base *loop, const struct destination_settings *
 {
     struct kafka *kafka = memory_zeroed(1, sizeof *kafka);
     kafka->settings = &settings->kafka;
+    kafka->paces = kafka_properties_leave_pacing(&settings->kafka);
+    TAILQ_INIT(&kafka->shipments);
     template_add(&kafka->key_template,
                  settings->kafka.key ? bytes_of(settings->kafka.key) : BYTES("{{key}}"),
                  TEMPLATE_RAW);
     /* Connecting now spares the first event the wait for metadata and a producer id. */
     if ((kafka->worker = worker_create(loop, settings, begin, kafka, error)) &&
+        (kafka->next_wave = task_create(worker_loop(kafka->worker), send_wave, kafka)) &&
         add_producer(kafka, settings, KAFKA_TOGETHER, error) &&
         add_producer(kafka, settings, KAFKA_SINGLY, error) &&
         kafka_producer_open(kafka->producers[KAFKA_TOGETHER], error) &&

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -16,7 +17,12 @@
 
 #define CONTENT_TYPE "application/cloudevents+json"
 
-enum { SCRAM_MENDED_VERSION = 0x020601ff, EXIT_WAIT_MS = 2000 };
+enum {
+    SCRAM_MENDED_VERSION = 0x020601ff,
+    EXIT_WAIT_MS = 2000,
+    FLUSH_MS = 1,
+    FATAL_CAUSE_BYTES = 512
+};
 
 struct kafka_producer {
     const struct destination_settings *settings;
@@ -30,6 +36,7 @@ struct kafka_producer {
     rd_kafka_topic_t *topic;
     rd_kafka_queue_t *events;
     size_t unreported;
+    int32_t highest_partition;
     bool broken;
 };
 
@@ -85,19 +92,21 @@ static void set_problem(struct kafka_producer *producer, const char *text)
     redaction_quote(&producer->problem, &producer->secrets, bytes_of(text));
 }
 
-static void take_error(struct kafka_producer *producer, rd_kafka_event_t *event)
+static void on_error(rd_kafka_t *handle, int code, const char *text, void *context)
 {
-    rd_kafka_resp_err_t code = rd_kafka_event_error(event);
+    struct kafka_producer *producer = context;
     if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN && producer->problem.size > 0)
         return; /* The error before it says why. */
-    const char *text = rd_kafka_event_error_string(event);
+    char cause[FATAL_CAUSE_BYTES];
+    bool fatal = code == RD_KAFKA_RESP_ERR__FATAL;
+    if (fatal && (code = rd_kafka_fatal_error(handle, cause, sizeof cause)))
+        text = cause;
     set_problem(producer, text);
     if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION && strstr(text, "SCRAM") &&
         rd_kafka_version() < SCRAM_MENDED_VERSION)
         buffer_format(&producer->problem,
                       "; against Kafka 4, SCRAM needs librdkafka 2.6.1 or later, and this is %s",
                       rd_kafka_version_str());
-    bool fatal = rd_kafka_event_error_is_fatal(event);
     log_warning("destination %s: %s%s", producer->settings->name,
                 fatal ? "replacing the producer after a fatal error: " : "",
                 buffer_text(&producer->problem));
@@ -108,14 +117,21 @@ static void take_error(struct kafka_producer *producer, rd_kafka_event_t *event)
     }
 }
 
-static void take_reports(struct kafka_producer *producer, rd_kafka_event_t *event)
+static void on_report(rd_kafka_t *handle, const rd_kafka_message_t *message, void *context)
 {
-    for (const rd_kafka_message_t *message; (message = rd_kafka_event_message_next(event));) {
-        producer->unreported--;
-        if (!message->err)
-            producer->problem.size = 0;
-        producer->report(producer->context, message->_private, message->err);
-    }
+    (void)handle;
+    struct kafka_producer *producer = context;
+    producer->unreported--;
+    producer->highest_partition = MAX(producer->highest_partition, message->partition);
+    if (!message->err)
+        producer->problem.size = 0;
+    producer->report(producer->context, message->_private, message->err);
+}
+
+static void close_if_spent(struct kafka_producer *producer)
+{
+    if (producer->broken && producer->unreported == 0)
+        close_producer(producer);
 }
 
 /* librdkafka signals only when its queue stops being empty, so the queue must be emptied. */
@@ -125,19 +141,12 @@ static void on_wake_up(evutil_socket_t descriptor, short what, void *context)
     struct kafka_producer *producer = context;
     eventfd_t count;
     eventfd_read(descriptor, &count);
-    rd_kafka_event_t *event;
-    while (producer->handle && (event = rd_kafka_queue_poll(producer->events, 0))) {
-        if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_DR)
-            take_reports(producer, event);
-        else if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_ERROR)
-            take_error(producer, event);
-        rd_kafka_event_destroy(event);
-    }
-    if (producer->broken && producer->unreported == 0)
-        close_producer(producer);
+    while (producer->handle && rd_kafka_poll(producer->handle, 0) > 0)
+        continue;
+    close_if_spent(producer);
 }
 
-static rd_kafka_t *open_handle(const struct kafka_producer *producer, struct error *error)
+static rd_kafka_t *open_handle(struct kafka_producer *producer, struct error *error)
 {
     rd_kafka_conf_t *properties = kafka_properties_create(producer->settings, error);
     if (!properties)
@@ -150,7 +159,9 @@ static rd_kafka_t *open_handle(const struct kafka_producer *producer, struct err
     buffer_free(&list);
     if (producer->packing == KAFKA_SINGLY)
         rd_kafka_conf_set(properties, "batch.num.messages", "1", NULL, 0);
-    rd_kafka_conf_set_events(properties, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
+    rd_kafka_conf_set_opaque(properties, producer);
+    rd_kafka_conf_set_dr_msg_cb(properties, on_report);
+    rd_kafka_conf_set_error_cb(properties, on_error);
     return kafka_properties_open(properties, error);
 }
 
@@ -224,6 +235,19 @@ rd_kafka_resp_err_t kafka_producer_send(struct kafka_producer *producer, struct 
     if (!result)
         producer->unreported++;
     return result;
+}
+
+/* librdkafka ignores linger.ms only while the call lasts, so it has to last a moment. */
+void kafka_producer_flush(struct kafka_producer *producer)
+{
+    if (producer->handle)
+        rd_kafka_flush(producer->handle, FLUSH_MS);
+    close_if_spent(producer);
+}
+
+size_t kafka_producer_partitions(const struct kafka_producer *producer)
+{
+    return (size_t)producer->highest_partition + 1;
 }
 
 const char *kafka_producer_problem(struct kafka_producer *producer)

@@ -30,6 +30,10 @@ void kafka_producer_destroy(struct kafka_producer *producer);
 /* Copies key and value. Unless it fails at once, record is reported later. */
 rd_kafka_resp_err_t kafka_producer_send(struct kafka_producer *producer, struct bytes key,
                                         struct bytes value, void *record);
+/* Has what was sent so far leave now. Waits up to a millisecond for it, and may report. */
+void kafka_producer_flush(struct kafka_producer *producer);
+size_t
+kafka_producer_partitions(const struct kafka_producer *producer); /* As far as it has seen. */
 /* What last went wrong with the brokers since a record was confirmed, free of secrets, or "". */
 const char *kafka_producer_problem(struct kafka_producer *producer);
 #endif

@@ -17,8 +17,6 @@ static const struct pair defaults[] = {
     {"enable.idempotence", "true"},
     {"acks", "all"},
     {"partitioner", "murmur2_random"}, /* The Java client's. */
-    /* Records arrive in batches of what is due, and nothing is gained by waiting for more. */
-    {"linger.ms", "0"},
     {"socket.nagle.disable", "true"},
     {"socket.keepalive.enable", "true"},
     {"reconnect.backoff.max.ms", "2000"},
@@ -61,6 +59,12 @@ static const char *find_property(const struct kafka_settings *kafka, const char 
     return NULL;
 }
 
+bool kafka_properties_leave_pacing(const struct kafka_settings *kafka)
+{
+    return !find_property(kafka, "linger.ms") && !find_property(kafka, "queue.buffering.max.ms") &&
+           !find_property(kafka, "enable.idempotence");
+}
+
 static rd_kafka_conf_res_t set(rd_kafka_conf_t *properties, const char *name, const char *value,
                                struct error *error)
 {
@@ -69,7 +73,7 @@ static rd_kafka_conf_res_t set(rd_kafka_conf_t *properties, const char *name, co
     return rd_kafka_conf_set(properties, name, value, error->message, sizeof error->message);
 }
 
-/* Errors that matter also come as events. */
+/* Errors that matter also reach the producer. */
 static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *message)
 {
     (void)level;
@@ -85,6 +89,8 @@ static rd_kafka_conf_t *create_defaults(const struct destination_settings *setti
     for (size_t i = 0; i < ARRAY_COUNT(defaults); i++)
         set(properties, defaults[i].name, defaults[i].value, &ignored);
 
+    /* Nothing is gained by waiting for more records, except until a wave is whole and flushed. */
+    set(properties, "linger.ms", kafka_properties_leave_pacing(kafka) ? "2" : "0", &ignored);
     char *timeout =
         memory_format("%" PRId64, kafka->timeout_ms < INT32_MAX ? kafka->timeout_ms : INT32_MAX);
     set(properties, "message.timeout.ms", timeout, &ignored);
