@@ -126,6 +126,30 @@ static bool try_transaction(struct committer *committer, struct mail *first, con
            database_run(tables->database, "COMMIT");
 }
 
+/* After a failed write: undoes it, or ends the process if the cause was any other. */
+static void expect_full_disk(struct database *database)
+{
+    struct error error;
+    database_describe(database, "write", &error);
+    if (!database_is_full(database) ||
+        (!sqlite3_get_autocommit(database->connection) && !database_run(database, "ROLLBACK")))
+        database_abandon(&error);
+}
+
+/* The WAL cannot use the database's free pages. This gives a few of them back to the disk, which
+ * takes little room itself, and leaves the others for the checkpoint. */
+static bool give_back_pages(struct committer *committer)
+{
+    struct database *database = committer->tables->database;
+    if (free_pages_bytes(database) <= 0)
+        return false;
+    bool given = database_run(database, "PRAGMA incremental_vacuum(16)");
+    if (!given)
+        expect_full_disk(database);
+    checkpoint(committer);
+    return given;
+}
+
 /* Memory is never rolled back, so a transaction that finds the disk full waits for room. */
 static void run_transaction(struct committer *committer, struct mail *first, const struct mail *end,
                             int64_t new_bytes)
@@ -133,14 +157,8 @@ static void run_transaction(struct committer *committer, struct mail *first, con
     struct tables *tables = committer->tables;
     const struct tables before = *tables;
     make_room(committer, new_bytes);
-    for (int tries = 1; !try_transaction(committer, first, end); tries++) {
-        struct error error;
-        database_describe(tables->database, "write", &error);
-        if (!database_is_full(tables->database) || (committer->impatient && tries > 2))
-            database_abandon(&error);
-        if (!sqlite3_get_autocommit(tables->database->connection) &&
-            !database_run(tables->database, "ROLLBACK"))
-            database_abandon(&error);
+    for (bool retried = false; !try_transaction(committer, first, end); retried = true) {
+        expect_full_disk(tables->database);
         tables->journal = before.journal;
         tables->history = before.history;
         committer->trimming_journal = true;
@@ -148,11 +166,14 @@ static void run_transaction(struct committer *committer, struct mail *first, con
         make_room(committer, committer->space.disk_bytes / 4);
         announce_room(committer, 0);
         checkpoint(committer);
-        if (tries > 2) {
-            log_error("the disk of %s is full and the reserve is spent: replies wait for room",
-                      tables->folder->path);
-            poll(NULL, 0, FULL_RETRY_MS);
-        }
+        if (!retried || give_back_pages(committer))
+            continue;
+        struct error error;
+        error_set(&error, "the disk of %s is full and the reserve is spent", tables->folder->path);
+        if (committer->impatient)
+            database_abandon(&error);
+        log_error("%s: replies wait for room", error.message);
+        poll(NULL, 0, FULL_RETRY_MS);
     }
 }
 

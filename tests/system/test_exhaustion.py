@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import socket
 
 import pytest
@@ -67,6 +68,36 @@ def test_a_disk_full_of_timers_can_fire_them_all(make_knell, receiver, tmp_path,
     knell.wait_until_drained()
     assert len(set(receiver.keys())) == timers
     wait_for(lambda: full_disk.accepts(knell.client(), "after", "x"))
+
+
+def test_free_pages_make_room_for_a_commit_that_finds_the_disk_full(
+    make_knell, receiver, tmp_path, connect, cleanup
+):
+    """A commit goes to the WAL first, which cannot use the database's free pages."""
+    mib, hold = 1024 * 1024, tmp_path / "hold"
+    knell = make_knell(webhook_config(receiver.url))
+    knell.env = faulty(folder=knell.data_dir, disk_bytes=128 * mib, hold=hold)
+    client = knell.start().client()
+    client.set("old", b"x" * 15 * mib)
+    client.delete("old")
+    wait_for(lambda: knell.status()["store"]["compactions"] == 1)
+    client.set("synced", "x")
+
+    cleanup.callback(hold.unlink, missing_ok=True)
+    hold.touch()
+    writer = connect(knell)
+    writer.send("SET", "held", "x")
+    wait_for((tmp_path / "hold.held").exists, "a sync to be held")
+    writer.send("SET", "new", b"y" * 9 * mib)
+    memory = re.compile(rb"^knell_keyspace_memory_bytes (\d+)", re.MULTILINE)
+    wait_for(lambda: int(memory.search(knell.get("/metrics")[1])[1]) > 9 * mib, "the write")
+    # Even without the reserve and the WAL, only 7 MiB are left.
+    (knell.data_dir / "filler").touch()
+    os.truncate(knell.data_dir / "filler", 121 * mib - (knell.data_dir / "knell.db").stat().st_size)
+    hold.unlink()
+
+    assert writer.read() == writer.read() == ("+", b"OK")
+    assert client.strlen("new") == 9 * mib
 
 
 def fill_with_a_backlog(make_knell, receiver, **destination):
