@@ -12,7 +12,7 @@ enum {
     SCARCE_GARBAGE_BYTES = 64 * 1024, /* unless the disk is nearly full. */
     MOST_SLICES_DUE = 64,
     AMPLE_ROOM_BYTES = 1024 * 1024 * 1024,
-    REVIEW_MS = 100,
+    REVIEW_MS = 10,
 };
 
 static bool sweep_pays(const struct store *store)
@@ -91,7 +91,7 @@ static void review(void *context)
 {
     struct store *store = context;
     int64_t before_bytes = store->compaction.reviewed_live_bytes;
-    if (store_live_bytes(store) < before_bytes - before_bytes / 64) {
+    if (store_live_bytes(store) < before_bytes - before_bytes / 1024) {
         put_off(store);
     } else if (sweep_pays(store)) {
         begin_sweep(store);

@@ -33,7 +33,7 @@ struct timers {
 
 static inline struct database *database_at(const struct timers *timers, int db)
 {
-    assert(db >= 0 && db < TIMERS_DATABASES >> timers->strand_bits);
+    assert(db >= 0 && db < TIMERS_DATABASES);
     return timers->databases[db];
 }
 

@@ -11,6 +11,7 @@ static struct database *open_database(struct timers *timers, int db)
     struct database *database = database_at(timers, db);
     if (database)
         return database;
+    assert(db < TIMERS_DATABASES >> timers->strand_bits);
     size_t strands = (size_t)1 << timers->strand_bits;
     database = memory_allocate(sizeof *database + strands * sizeof database->schedules[0]);
     *database = (struct database){.next = timers->live};

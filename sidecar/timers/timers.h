@@ -7,7 +7,7 @@
 #define TIMER_NO_DEADLINE (-1) /* Every other deadline is 0 or more. */
 
 enum {
-    TIMERS_DATABASES = 1024, /* With strands, this divided by their number. */
+    TIMERS_DATABASES = 1024, /* With strands, only the first 16 can have keys. */
     TIMERS_STRANDS = 64,
     TIMERS_PREFETCH_KEYS = 32,
     TIMERS_MAX_KEY_BYTES = 64 * 1024,

@@ -172,9 +172,12 @@ def test_what_waited_at_a_crash_arrives_once_and_in_strict_order(target, start):
     keys = numbered_keys(20)
     fire(knell, *keys)
     wait_for_failure(knell)
+    # A program that was running would outlive the crash, and take its events once more.
+    knell.output("pause", "out")
+    wait_for(lambda: knell.status()["destinations"][0]["in_flight"] == 0)
     knell.kill()
     target.start()
-    knell.start()
+    knell.start().output("resume", "out")
     target.wait_for_keys(keys)
     knell.wait_until_drained()
     assert target.keys() == keys

@@ -99,7 +99,8 @@ def test_a_server_without_http2_still_gets_concurrent_requests(
 
 
 def test_http2_carries_a_burst_on_one_connection(start_nginx, authority, start_knell, receiver):
-    knell = start_knell(webhook_config(start_nginx(1000), {"tls": {"ca": authority.ca}}))
+    tls = {"tls": {"ca": authority.ca}}
+    knell = start_knell(webhook_config(start_nginx(1000), tls, concurrency=15))  # One thread.
     fire(knell, "first--T")
     receiver.wait_for_events(1)
     fire(knell, *numbered_keys(60))

@@ -95,3 +95,11 @@ def test_reloads_and_a_stop_leave_no_producer_behind(broker, topic, start_knell)
     knell.restart()
     broker.start()
     assert topic.wait_for_records(3)[2].key() == b"cut off--T"
+
+
+@pytest.mark.parametrize("properties", [{}, {"linger.ms": "20"}])
+def test_a_burst_of_several_waves_arrives_in_order(broker, topic, start_knell, properties):
+    knell = start_knell(kafka_config(broker.address, {"properties": properties}, batch=100))
+    keys = numbered_keys(2000)
+    fire(knell, *keys, value="v" * 1000)
+    assert [record.key().decode() for record in topic.wait_for_records(len(keys))] == keys
