@@ -121,7 +121,8 @@ static size_t live_bytes(void *context)
 
 void saving_attach(struct groups *groups)
 {
-    static const struct store_owner_calls calls = {replay, sweep, live_bytes, NULL};
+    static const struct store_owner_calls calls = {
+        .replay = replay, .sweep = sweep, .live_bytes = live_bytes};
     groups->save_task = task_create(groups->loop, save, groups);
     store_attach(groups->store, STORE_GROUP, &calls, groups);
 }

@@ -7,6 +7,7 @@
 #include "store/store.h"
 
 enum { ABSENCE_SLOTS = 4096, SWEEP_SLICE_BYTES = 32 * 1024, SWEEP_SLICE_STEPS = 1024 };
+enum { FORESEE_FROM_KEYS = 1000000 }; /* The index of fewer stays in the processor's cache. */
 
 struct journal {
     struct store *store;
@@ -90,6 +91,24 @@ static bool replay(void *context, uint64_t sequence, struct bytes packed)
     return true;
 }
 
+static void foresee(void *context, const struct bytes *records, size_t count)
+{
+    struct journal *journal = context;
+    if (timers_total_keys(journal->timers) < FORESEE_FROM_KEYS)
+        return;
+    struct bytes keys[TIMERS_PREFETCH_KEYS];
+    size_t key_count = 0;
+    int db = 0;
+    for (size_t i = 0; i < count && key_count < TIMERS_PREFETCH_KEYS; i++) {
+        struct record record;
+        if (record_unpack(records[i], UINT64_MAX, &record)) {
+            db = record.timer.db;
+            keys[key_count++] = record.timer.key;
+        }
+    }
+    timers_prefetch(journal->timers, db, keys, key_count);
+}
+
 static void sweep_key(void *context, const struct timer *timer)
 {
     struct journal *journal = context;
@@ -132,8 +151,11 @@ static void on_committed(void *context)
 struct journal *journal_create(struct store *store, struct timers *timers,
                                void (*committed)(void *context), void *context)
 {
-    static const struct store_owner_calls calls = {
-        .replay = replay, .sweep = sweep, .live_bytes = live_bytes, .committed = on_committed};
+    static const struct store_owner_calls calls = {.replay = replay,
+                                                   .sweep = sweep,
+                                                   .live_bytes = live_bytes,
+                                                   .committed = on_committed,
+                                                   .foresee = foresee};
     struct journal *journal = memory_zeroed(1, sizeof *journal);
     journal->store = store;
     journal->timers = timers;

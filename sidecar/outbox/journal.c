@@ -244,7 +244,8 @@ static bool count_row(void *context, const struct backlog_row *row)
 
 void journal_attach(struct outbox *outbox)
 {
-    static const struct store_owner_calls calls = {replay, sweep, live_bytes, committed};
+    static const struct store_owner_calls calls = {
+        .replay = replay, .sweep = sweep, .live_bytes = live_bytes, .committed = committed};
     store_attach(outbox->store, STORE_OUTBOX, &calls, outbox);
     backlog_set_census(outbox->store, count_row, outbox);
     LIST_INSERT_HEAD(&outbox->cursors, &outbox->sweep_cursor, link);

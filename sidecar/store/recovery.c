@@ -35,6 +35,25 @@ static bool replay_record(struct store *store, unsigned owner, struct bytes reco
            calls->replay(store->owners[owner].context, store->next_sequence, record);
 }
 
+/* Shows the next few records to the owner of the first, as far as they are its own. Returns how
+ * many bytes lie behind them. */
+static size_t foresee(const struct store *store, struct unpacker records)
+{
+    struct bytes seen[STORE_FORESEEN_RECORDS];
+    size_t count = 0;
+    unsigned first = STORE_OWNERS;
+    unsigned owner;
+    for (size_t i = 0; i < STORE_FORESEEN_RECORDS && records.rest.size > 0 &&
+                       record_next(&records, &owner, &seen[count]);
+         i++) {
+        first = i == 0 ? owner : first;
+        count += owner == first;
+    }
+    if (first < STORE_OWNERS && store->owners[first].calls.foresee)
+        store->owners[first].calls.foresee(store->owners[first].context, seen, count);
+    return records.rest.size;
+}
+
 static bool replay_row(void *context, uint64_t sequence, struct bytes data)
 {
     struct replay *replay = context;
@@ -45,7 +64,10 @@ static bool replay_row(void *context, uint64_t sequence, struct bytes data)
         return error_set(replay->error, "the journal is damaged: it lacks record %" PRIu64,
                          store->next_sequence);
 
+    size_t unseen_bytes = data.size;
     for (struct unpacker records = {.rest = data}; records.rest.size > 0;) {
+        if (records.rest.size <= unseen_bytes)
+            unseen_bytes = foresee(store, records);
         unsigned owner;
         struct bytes record;
         if (!record_next(&records, &owner, &record) || !replay_record(store, owner, record))

@@ -16,6 +16,8 @@ struct store;
 /* Stored: never renumber. */
 enum store_owner { STORE_KEYSPACE, STORE_WATCH, STORE_OUTBOX, STORE_GROUP, STORE_OWNERS };
 
+enum { STORE_FORESEEN_RECORDS = 32 };
+
 /* Any of these may be NULL. */
 struct store_owner_calls {
     /* Applies a record at start; false if it is malformed. Compaction removes the past, so a change
@@ -28,6 +30,8 @@ struct store_owner_calls {
     size_t (*live_bytes)(void *context);
     /* store_durable_sequence rose, or store_is_full changed. */
     void (*committed)(void *context);
+    /* A hint that these are about to be replayed, so that their cache misses can overlap. */
+    void (*foresee)(void *context, const struct bytes *records, size_t count);
 };
 
 struct store_stats {

@@ -90,7 +90,8 @@ static void committed(void *context)
 struct watches *watches_create(struct event_base *loop, struct store *store, struct router *router,
                                struct settings *settings, struct error *error)
 {
-    static const struct store_owner_calls calls = {replay, sweep, live_bytes, committed};
+    static const struct store_owner_calls calls = {
+        .replay = replay, .sweep = sweep, .live_bytes = live_bytes, .committed = committed};
     struct watches *watches = memory_zeroed(1, sizeof *watches);
     watches->store = store;
     watches->settings = settings_retain(settings);
