@@ -25,8 +25,7 @@ unsigned strand_of_key(struct bytes key)
 
 static strand_set strands_taken_by(const struct route_settings *route)
 {
-    if (!route_takes_source(route, BYTES(SETTINGS_KEYSPACE_SOURCE)) ||
-        !route_takes_type(route, BYTES(EVENT_EXPIRED)))
+    if (!route_takes_type(route, BYTES(EVENT_EXPIRED)))
         return 0;
     strand_set taken = route->tags.count == 0 ? ALL_STRANDS : 0;
     for (size_t i = 0; i < route->tags.count; i++)

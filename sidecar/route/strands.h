@@ -6,7 +6,7 @@
 
 struct settings;
 
-/* For expiries in the embedded keyspace. */
+/* For expiries, from whichever source. */
 struct strands {
     strand_set
         bundle_of[TIMERS_STRANDS]; /* Each with all that it is tied to, however indirectly. */

@@ -5,8 +5,6 @@
 
 #include "base/memory.h"
 
-enum { SMALL_KEY_MAX_BYTES = 511 };
-
 static size_t small_size(size_t key_size, size_t value_size)
 {
     return sizeof(struct entry) + key_size + value_size;
@@ -14,8 +12,7 @@ static size_t small_size(size_t key_size, size_t value_size)
 
 static bool is_small(size_t key_size, size_t value_size)
 {
-    return key_size <= SMALL_KEY_MAX_BYTES &&
-           small_size(key_size, value_size) <= SLAB_MAX_BLOCK_BYTES;
+    return key_size < ENTRY_LARGE && small_size(key_size, value_size) <= SLAB_MAX_BLOCK_BYTES;
 }
 
 /* large is the entry's old block, or NULL. */
@@ -43,7 +40,7 @@ uint32_t entry_create(struct entries *entries, unsigned home, struct bytes key, 
     if (small) {
         *entry = (struct entry){.home = home, .key_size = key.size, .value_size = value_size};
     } else {
-        *entry = (struct entry){.home = home, .is_large = true};
+        *entry = (struct entry){.home = home, .key_size = ENTRY_LARGE};
         struct large_entry *large = allocate_large(entries, entry, NULL, key.size, value_size);
         large->value_size = (uint32_t)value_size;
         bytes = large->bytes;
@@ -58,7 +55,7 @@ uint32_t entry_create(struct entries *entries, unsigned home, struct bytes key, 
 void entry_destroy(struct entries *entries, uint32_t handle)
 {
     const struct entry *entry = entry_at(entries, handle);
-    if (entry->is_large) {
+    if (entry_is_large(entry)) {
         entries->large_bytes -= malloc_usable_size(entry_large(entry));
         free(entry_large(entry));
     }
@@ -68,7 +65,7 @@ void entry_destroy(struct entries *entries, uint32_t handle)
 bool entry_resize(struct entries *entries, uint32_t handle, size_t value_size)
 {
     struct entry *entry = entry_at(entries, handle);
-    if (!entry->is_large) {
+    if (!entry_is_large(entry)) {
         if (!slab_fits(&entries->slab, handle, small_size(entry->key_size, value_size)))
             return false;
         entry->value_size = value_size;

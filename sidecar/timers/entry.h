@@ -4,6 +4,8 @@
 #include "base/bytes.h"
 #include "timers/slab.h"
 
+enum { ENTRY_LARGE = 511 };
+
 struct entries {
     struct slab slab;
     size_t large_bytes;
@@ -18,10 +20,9 @@ struct large_entry {
 
 /* The deadline and the sequence are in the schedule, where comparing them costs no cache miss. */
 struct __attribute__((packed)) entry {
-    uint32_t position;  /* In its schedule. */
-    uint32_t home : 10; /* Which schedule that is. */
-    uint32_t is_large : 1;
-    uint32_t key_size : 9;
+    uint32_t position;     /* In its schedule. */
+    uint32_t home : 11;    /* Which schedule that is. */
+    uint32_t key_size : 9; /* Or ENTRY_LARGE. */
     uint32_t value_size : 12;
     char bytes[]; /* The key and the value, or a pointer to a large_entry. */
 };
@@ -42,6 +43,11 @@ __attribute__((always_inline)) static inline void entry_prefetch(const struct en
     __builtin_prefetch(entry->bytes + USUAL_KEY_BYTES);
 }
 
+static inline bool entry_is_large(const struct entry *entry)
+{
+    return entry->key_size == ENTRY_LARGE;
+}
+
 static inline struct large_entry *entry_large(const struct entry *entry)
 {
     struct large_entry *large;
@@ -51,7 +57,7 @@ static inline struct large_entry *entry_large(const struct entry *entry)
 
 static inline struct bytes entry_key(const struct entry *entry)
 {
-    if (!entry->is_large)
+    if (!entry_is_large(entry))
         return (struct bytes){entry->bytes, entry->key_size};
     return (struct bytes){entry_large(entry)->bytes, entry_large(entry)->key_size};
 }
@@ -59,8 +65,9 @@ static inline struct bytes entry_key(const struct entry *entry)
 static inline struct bytes entry_value(const struct entry *entry)
 {
     struct bytes key = entry_key(entry);
-    return (struct bytes){key.data + key.size,
-                          entry->is_large ? entry_large(entry)->value_size : entry->value_size};
+    return (struct bytes){key.data + key.size, entry_is_large(entry)
+                                                   ? entry_large(entry)->value_size
+                                                   : entry->value_size};
 }
 
 /* The value is value_size bytes long, and starts with as much of start as fits. */

@@ -18,13 +18,13 @@ struct database {
     size_t deadlines;
     size_t payload_bytes;
     strand_set occupied;
+    unsigned strand_count;
     struct schedule schedules[]; /* By strand. */
 };
 
 struct timers {
     struct entries entries;
-    timer_strand_fn *strand_of;
-    unsigned strand_bits; /* The lowest of an entry's home; the others are its database. */
+    timer_strand_fn *choose_strand;
     struct database *live;
     struct database *flushed;
     size_t flushed_bytes; /* In the indexes and schedules of the flushed. */
@@ -37,19 +37,38 @@ static inline struct database *database_at(const struct timers *timers, int db)
     return timers->databases[db];
 }
 
-static inline struct database *database_of(const struct timers *timers, const struct entry *entry)
+enum { STRANDED_HOMES = TIMERS_STRANDED_DATABASES * TIMERS_STRANDS };
+
+static inline unsigned strands_in(int db)
 {
-    return timers->databases[entry->home >> timers->strand_bits];
+    return db < TIMERS_STRANDED_DATABASES ? TIMERS_STRANDS : 1;
 }
 
-static inline unsigned strand_of(const struct timers *timers, const struct entry *entry)
+static inline unsigned home_for(int db, unsigned strand)
 {
-    return entry->home & ((1U << timers->strand_bits) - 1);
+    return strands_in(db) > 1 ? (unsigned)db * TIMERS_STRANDS + strand
+                              : (unsigned)db + STRANDED_HOMES;
+}
+
+static inline int db_of(const struct entry *entry)
+{
+    return entry->home < STRANDED_HOMES ? entry->home / TIMERS_STRANDS
+                                        : entry->home - STRANDED_HOMES;
+}
+
+static inline unsigned strand_of(const struct entry *entry)
+{
+    return entry->home < STRANDED_HOMES ? entry->home % TIMERS_STRANDS : 0;
+}
+
+static inline struct database *database_of(const struct timers *timers, const struct entry *entry)
+{
+    return timers->databases[db_of(entry)];
 }
 
 static inline struct schedule *schedule_of(const struct timers *timers, const struct entry *entry)
 {
-    return &database_of(timers, entry)->schedules[strand_of(timers, entry)];
+    return &database_of(timers, entry)->schedules[strand_of(entry)];
 }
 
 static inline struct schedule_node *node_of(const struct timers *timers, const struct entry *entry)

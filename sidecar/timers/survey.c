@@ -25,7 +25,7 @@ timer_handle timers_first(const struct timers *timers, strand_set among)
 
 unsigned timers_strand(const struct timers *timers, timer_handle handle)
 {
-    return strand_of(timers, entry_at(&timers->entries, handle));
+    return strand_of(entry_at(&timers->entries, handle));
 }
 
 static void visit_handle(void *context, timer_handle handle)

@@ -11,10 +11,9 @@ static struct database *open_database(struct timers *timers, int db)
     struct database *database = database_at(timers, db);
     if (database)
         return database;
-    assert(db < TIMERS_DATABASES >> timers->strand_bits);
-    size_t strands = (size_t)1 << timers->strand_bits;
+    unsigned strands = strands_in(db);
     database = memory_allocate(sizeof *database + strands * sizeof database->schedules[0]);
-    *database = (struct database){.next = timers->live};
+    *database = (struct database){.next = timers->live, .strand_count = strands};
     for (size_t i = 0; i < strands; i++)
         database->schedules[i] = (struct schedule){.entries = &timers->entries};
     key_index_init(&database->index, &timers->entries);
@@ -40,8 +39,7 @@ static struct schedule_node make_node(timer_handle handle, int64_t deadline_ms, 
 struct timers *timers_create(timer_strand_fn *choose_strand)
 {
     struct timers *timers = memory_zeroed(1, sizeof *timers);
-    timers->strand_of = choose_strand;
-    timers->strand_bits = choose_strand ? __builtin_ctz(TIMERS_STRANDS) : 0;
+    timers->choose_strand = choose_strand;
     return timers;
 }
 
@@ -71,9 +69,8 @@ void timers_read(const struct timers *timers, timer_handle handle, struct timer 
 {
     const struct entry *entry = entry_at(&timers->entries, handle);
     const struct schedule_node *node = node_of(timers, entry);
-    *timer =
-        (struct timer){entry->home >> timers->strand_bits, entry_key(entry), entry_value(entry),
-                       (int64_t)node->deadline_ms, schedule_sequence(node)};
+    *timer = (struct timer){db_of(entry), entry_key(entry), entry_value(entry),
+                            (int64_t)node->deadline_ms, schedule_sequence(node)};
 }
 
 /* The entry at to, which knows its position, takes the place of the one at from. */
@@ -102,7 +99,7 @@ static timer_handle replace_value(struct timers *timers, timer_handle handle, st
     struct entry *entry = entry_at(&timers->entries, handle);
     database_of(timers, entry)->payload_bytes += value.size - entry_value(entry).size;
     /* A large entry that grows may move, and value may lie inside it. */
-    if (entry->is_large || !entry_resize(&timers->entries, handle, value.size))
+    if (entry_is_large(entry) || !entry_resize(&timers->entries, handle, value.size))
         return recreate(timers, handle, value, value.size);
     if (value.size > 0)
         memmove(entry->bytes + entry->key_size, value.data, value.size);
@@ -120,9 +117,10 @@ timer_handle timers_put(struct timers *timers, const struct timer *timer)
         timers_reschedule(timers, handle, timer->deadline_ms, timer->sequence);
         return handle;
     }
-    unsigned strand = timers->strand_of ? timers->strand_of(timer->key) : 0;
-    handle = entry_create(&timers->entries, (unsigned)timer->db << timers->strand_bits | strand,
-                          timer->key, timer->value, timer->value.size);
+    unsigned strand =
+        timers->choose_strand && database->strand_count > 1 ? timers->choose_strand(timer->key) : 0;
+    handle = entry_create(&timers->entries, home_for(timer->db, strand), timer->key, timer->value,
+                          timer->value.size);
     key_index_add(&database->index, hash, handle);
     schedule_add(&database->schedules[strand],
                  make_node(handle, timer->deadline_ms, timer->sequence));
@@ -166,7 +164,7 @@ void timers_remove(struct timers *timers, timer_handle handle)
     database->payload_bytes -= entry_key(entry).size + entry_value(entry).size;
     uint64_t hash = bytes_hash(entry_key(entry));
     key_index_prefetch_home(&database->index, hash); /* It arrives while the schedule settles. */
-    unschedule(database, strand_of(timers, entry), entry->position);
+    unschedule(database, strand_of(entry), entry->position);
     key_index_remove(&database->index, hash, handle);
     entry_destroy(&timers->entries, handle);
 }
@@ -208,7 +206,7 @@ static void free_some(struct timers *timers, struct database **list)
     }
     if (key_index_free_some(&database->index))
         return;
-    for (size_t i = 0; i < (size_t)1 << timers->strand_bits; i++)
+    for (size_t i = 0; i < database->strand_count; i++)
         schedule_free(&database->schedules[i]);
     *list = database->next;
     free(database);

@@ -7,8 +7,9 @@
 #define TIMER_NO_DEADLINE (-1) /* Every other deadline is 0 or more. */
 
 enum {
-    TIMERS_DATABASES = 1024, /* With strands, only the first 16 can have keys. */
+    TIMERS_DATABASES = 1024,
     TIMERS_STRANDS = 64,
+    TIMERS_STRANDED_DATABASES = 16, /* The keys of higher ones are all in strand 0. */
     TIMERS_PREFETCH_KEYS = 32,
     TIMERS_MAX_KEY_BYTES = 64 * 1024,
     TIMERS_MAX_VALUE_BYTES = 16 * 1024 * 1024,

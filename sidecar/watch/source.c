@@ -2,6 +2,7 @@
 #include "watch/source.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/alarm.h"
 #include "base/clock.h"
@@ -10,7 +11,7 @@
 #include "base/task.h"
 #include "route/router.h"
 
-enum { TICK_MS = 1000, MAX_BACKLOG_FOR_TOUCHES = 64 * 1024 };
+enum { TICK_MS = 1000, AMPLE_TOUCHES = 256, MAX_BACKLOG_FOR_TOUCHES = 64 * 1024 };
 
 static int64_t floor_ms(int64_t time_us)
 {
@@ -46,25 +47,40 @@ void source_wake_after_poll(struct watch *watch)
     alarm_set(watch->due, 0);
 }
 
-static bool can_touch(const struct watch *watch)
+/* While every master has plenty to touch, the keys that are first can wait where they are. Those
+ * for other destinations then do not have to queue behind them. Returns when to call again. */
+static int64_t touch_due(struct watch *watch)
 {
-    bool any_ready = false;
+    size_t least_backlog = SIZE_MAX;
+    size_t most_backlog = 0;
     const struct master *master;
     LIST_FOREACH (master, &watch->masters, link) {
-        if (master->ready && master->reader.urgent.count > MAX_BACKLOG_FOR_TOUCHES)
-            return false;
-        any_ready |= master->ready;
+        if (master->ready) {
+            least_backlog = MIN(least_backlog, master->reader.urgent.count);
+            most_backlog = MAX(most_backlog, master->reader.urgent.count);
+        }
     }
-    return any_ready;
+    if (least_backlog == SIZE_MAX || most_backlog > MAX_BACKLOG_FOR_TOUCHES)
+        return INT64_MAX;
+
+    int64_t now_ms = source_now_ms(watch);
+    int64_t next_ms = least_backlog < AMPLE_TOUCHES
+                          ? tracker_touch_due(watch->tracker, ALL_STRANDS, now_ms)
+                          : now_ms + 1;
+    const struct timers *timers = tracker_timers(watch->tracker);
+    timer_handle first = timers_first(timers, ALL_STRANDS);
+    if (!first)
+        return next_ms;
+    strand_set others = ~router_bundle(watch->router, timers_strand(timers, first));
+    int64_t others_next_ms = tracker_touch_due(watch->tracker, others, now_ms);
+    return MIN(next_ms, others_next_ms);
 }
 
 static void take_turn(void *context)
 {
     struct watch *watch = context;
-    int64_t next_ms = INT64_MAX;
     watch->in_turn = true;
-    if (can_touch(watch))
-        next_ms = tracker_touch_due(watch->tracker, source_now_ms(watch));
+    int64_t next_ms = touch_due(watch);
     alarm_set(watch->due,
               next_ms == INT64_MAX ? ALARM_NEVER : next_ms - floor_ms(watch->clock_offset_us));
     struct master *master;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "route/strands.h"
 #include "watch/fired.h"
 #include "watch/tracker_item.h"
 
@@ -12,7 +13,7 @@ struct tracker *tracker_create(const struct tracker_calls *calls, void *context)
     struct tracker *tracker = memory_zeroed(1, sizeof *tracker);
     tracker->calls = *calls;
     tracker->context = context;
-    tracker->timers = timers_create(NULL);
+    tracker->timers = timers_create(strand_of_key);
     tracker->fired = timers_create(NULL);
     doubts_start(&tracker->doubts);
     return tracker;
@@ -93,10 +94,10 @@ static struct item item_at(const struct tracker *tracker, timer_handle handle)
     return item;
 }
 
-int64_t tracker_touch_due(struct tracker *tracker, int64_t now_ms)
+int64_t tracker_touch_due(struct tracker *tracker, strand_set among, int64_t now_ms)
 {
     for (int i = 0; i < SLICE_KEYS; i++) {
-        timer_handle first = timers_first(tracker->timers, ALL_STRANDS);
+        timer_handle first = timers_first(tracker->timers, among);
         if (!first)
             return INT64_MAX;
         struct item item = item_at(tracker, first);

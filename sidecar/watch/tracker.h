@@ -97,9 +97,9 @@ enum interest tracker_begin_read(struct tracker *tracker, const struct speaker *
 bool tracker_end_read(struct tracker *tracker, const struct speaker *speaker, struct db_key key,
                       const struct reading *reading, int64_t now_ms);
 
-/* Asks to read a slice of the keys that are overdue, which makes Redis expire them. Returns when
- * to call again, or INT64_MAX. */
-int64_t tracker_touch_due(struct tracker *tracker, int64_t now_ms);
+/* Asks to read a slice of those strands' keys that are overdue, which makes Redis expire them.
+ * Returns when to call again, or INT64_MAX. */
+int64_t tracker_touch_due(struct tracker *tracker, strand_set among, int64_t now_ms);
 int64_t tracker_next_touch_ms(const struct tracker *tracker); /* Or INT64_MAX. */
 
 void tracker_doubt(struct tracker *tracker, const struct slot_set *slots, unsigned kinds);

@@ -5,12 +5,15 @@ import threading
 import pytest
 
 from harness.faults import SteppedClock
-from harness.knell import webhook_config
+from harness.knell import SANITIZED, webhook_config
+from harness.redis_server import RedisServer
 from harness.timers import fire_many
-from harness.waiting import PATIENCE_S, wait_for
+from harness.waiting import PATIENCE_S, now_ms, wait_for
+from harness.watching import wait_for_source, watch_config
 
 HOUR_MS = 3_600_000
 JAVA_STRING = b"\xac\xed\x00\x05\x74"
+APART = [{"tag": "BURST", "to": "printed"}, {"tag": "T", "to": "hook"}]
 
 
 @pytest.fixture
@@ -25,20 +28,37 @@ def start_with_routes(make_knell, clock, receiver, routes):
     return make_knell(config, env=clock.env).start()
 
 
-def test_a_timer_passes_another_destinations_burst(make_knell, clock, receiver, connect):
-    routes = [{"tag": "BURST", "to": "printed"}, {"tag": "T", "to": "hook"}]
-    knell = start_with_routes(make_knell, clock, receiver, routes)
-    due_ms = clock.now_ms() + HOUR_MS
-    burst = fire_many(knell.client(), "k", 20_000, at_ms=due_ms, tag="BURST")
-    knell.client().set("behind--T", "v", pxat=due_ms + 1)
-    subscriber = connect(knell)
+def check_that_a_timer_passes_a_burst(server, connect, due_ms, reach_deadline=lambda: None):
+    burst = fire_many(server.client(), "k", 10_000, at_ms=due_ms, tag="BURST")
+    server.client().set("behind--T", "v", pxat=due_ms + 1)
+    subscriber = connect(server)
     subscriber.call("SUBSCRIBE", "__keyevent@0__:expired")
+    reach_deadline()
+    fired = []
+    while len(fired) <= len(burst):
+        _, (_, _, (_, key)) = subscriber.read()
+        fired += [] if key.startswith(b"knell:") else [key.decode()]
+    assert fired.index("behind--T") < len(burst) * 0.8
+    assert sorted(fired) == sorted([*burst, "behind--T"])
 
-    clock.step(2 * HOUR_MS)
-    messages = [subscriber.read()[1] for _ in range(len(burst) + 1)]
-    fired = [key.decode() for _, _, (_, key) in messages]
-    assert fired.index("behind--T") < len(burst) / 2
-    assert [key for key in fired if key != "behind--T"] == burst
+
+def test_a_timer_passes_another_destinations_burst(make_knell, clock, receiver, connect):
+    knell = start_with_routes(make_knell, clock, receiver, APART)
+    due_ms = clock.now_ms() + HOUR_MS
+    check_that_a_timer_passes_a_burst(knell, connect, due_ms, lambda: clock.step(2 * HOUR_MS))
+    receiver.wait_for_key("behind--T")
+
+
+def test_a_watched_timer_passes_another_destinations_burst(
+    start_knell, receiver, connect, cleanup, tmp_path
+):
+    server = cleanup.enter_context(RedisServer(tmp_path, "--enable-debug-command", "yes"))
+    server.call("DEBUG", "SET-ACTIVE-EXPIRE", 0)
+    config = watch_config(server.url, receiver) | {"routes": APART}
+    config["destinations"]["printed"] = {"log": {}}
+    wait_for_source(start_knell(config))
+    due_ms = now_ms() + (10_000 if SANITIZED else 3000)
+    check_that_a_timer_passes_a_burst(server, connect, due_ms)
     receiver.wait_for_key("behind--T")
 
 

@@ -46,13 +46,12 @@ static void tags_are_tied_through_any_chain_of_destinations(void **state)
     strands_free(&strands);
 }
 
-static void a_route_without_a_tag_ties_all_if_it_takes_the_keyspaces_expiries(void **state)
+static void a_route_without_a_tag_ties_all_if_it_takes_expiries(void **state)
 {
     (void)state;
     struct route_settings routes[] = {
         {.tags = LIST("A"), .events = LIST("expired"), .to = LIST("x")},
         {.match = "*", .events = LIST("set"), .to = LIST("x")},
-        {.match = "*", .from = LIST("shop"), .events = LIST("expired"), .to = LIST("x")},
         {.match = "*", .events = LIST("expired"), .to = LIST("y")},
     };
     struct strands strands = {0};
@@ -68,7 +67,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tags_are_tied_through_any_chain_of_destinations),
-        cmocka_unit_test(a_route_without_a_tag_ties_all_if_it_takes_the_keyspaces_expiries),
+        cmocka_unit_test(a_route_without_a_tag_ties_all_if_it_takes_expiries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,11 +38,9 @@ static size_t draw(struct model *model, size_t below)
     return (size_t)rand_r(&model->seed) % below;
 }
 
-static int last_db; /* The highest that the timers under test can have. */
-
 static int db_of(size_t number)
 {
-    const int databases[MODEL_DATABASES] = {0, 7, last_db};
+    const int databases[MODEL_DATABASES] = {0, 15, TIMERS_DATABASES - 1};
     return databases[number % MODEL_DATABASES];
 }
 
@@ -188,32 +186,22 @@ static void check_all(struct model *model)
     assert_int_equal(model->visited, deadlines);
 }
 
-static int create_model_with(void **state, timer_strand_fn *choose_strand)
+static unsigned strand_of_name(struct bytes key)
 {
-    last_db = TIMERS_DATABASES / (choose_strand ? TIMERS_STRANDS : 1) - 1;
+    return key.size > 0 ? (uint8_t)key.data[0] * (uint8_t)key.data[key.size / 2] % TIMERS_STRANDS
+                        : 0;
+}
+
+static int create_model(void **state)
+{
     struct model *model = memory_zeroed(1, sizeof *model);
-    model->timers = timers_create(choose_strand);
+    model->timers = timers_create(strand_of_name);
     model->seed = 1;
     model->sequence = UINT32_MAX - 50000; /* Crosses 32 bits on the way. */
     for (size_t i = 0; i < sizeof model->noise; i++)
         model->noise[i] = (char)draw(model, 256);
     *state = model;
     return 0;
-}
-
-static int create_model(void **state)
-{
-    return create_model_with(state, NULL);
-}
-
-static unsigned strand_of_name(struct bytes key)
-{
-    return strtoul(key.data, NULL, 10) % TIMERS_STRANDS;
-}
-
-static int create_stranded_model(void **state)
-{
-    return create_model_with(state, strand_of_name);
 }
 
 static int destroy_model(void **state)
@@ -317,12 +305,14 @@ static void the_first_of_some_strands_is_found_past_the_others(void **state)
     struct model *model = *state;
     for (size_t number = 0; number < MODEL_KEYS; number++)
         put(model, number);
-    const strand_set wanted = strand_set_of(3) | strand_set_of(TIMERS_STRANDS - 1);
+    const strand_set wanted = strand_set_of(32) | strand_set_of(strand_of_name(BYTES("77")));
     size_t expected = 0;
     for (size_t number = 0; number < MODEL_KEYS; number++)
         expected += model->keys[number].deadline_ms != TIMER_NO_DEADLINE &&
+                    db_of(number) < TIMERS_STRANDED_DATABASES &&
                     (strand_set_of(strand_of_name(key_of(model, number))) & wanted);
 
+    assert_true(expected > 1000);
     model->visited = 1; /* The first that is checked is not the first of all. */
     for (timer_handle handle; (handle = timers_first(model->timers, wanted));) {
         struct timer timer;
@@ -342,11 +332,11 @@ static void a_random_key_comes_from_its_database(void **state)
         put(model, number);
     for (uint64_t random = 0; random < 10; random++) {
         struct timer timer;
-        timers_read(model->timers, timers_random(model->timers, 7, random), &timer);
+        timers_read(model->timers, timers_random(model->timers, 15, random), &timer);
         count_visit(model, &timer);
     }
     for (size_t number = 0; number < 30; number++)
-        assert_int_equal(model->keys[number].visits, db_of(number) == 7);
+        assert_int_equal(model->keys[number].visits, db_of(number) == 15);
 }
 
 static void the_empty_key_and_the_largest_are_kept(void **state)
@@ -421,8 +411,6 @@ static void a_few_survivors_of_each_size_pin_no_memory(void **state)
 #endif
 
 #define MODEL_TEST(test) cmocka_unit_test_setup_teardown(test, create_model, destroy_model)
-#define STRANDED_TEST(test) \
-    cmocka_unit_test_setup_teardown(test, create_stranded_model, destroy_model)
 
 int main(void)
 {
@@ -431,9 +419,8 @@ int main(void)
         MODEL_TEST(a_scan_sees_each_lasting_key_once_through_growth_and_shrinking),
         MODEL_TEST(a_search_visits_just_the_wanted_keys),
         MODEL_TEST(keys_leave_in_order_of_deadline_then_sequence),
-        STRANDED_TEST(random_changes_agree_with_a_model),
-        STRANDED_TEST(the_first_of_some_strands_is_found_past_the_others),
-        STRANDED_TEST(a_random_key_comes_from_its_database),
+        MODEL_TEST(the_first_of_some_strands_is_found_past_the_others),
+        MODEL_TEST(a_random_key_comes_from_its_database),
         MODEL_TEST(the_empty_key_and_the_largest_are_kept),
         MODEL_TEST(a_small_timer_takes_under_73_bytes_at_any_count),
 #ifndef __SANITIZE_THREAD__

@@ -263,7 +263,7 @@ static void review(struct world *world)
 static void settle(struct world *world)
 {
     do
-        tracker_touch_due(world->tracker, world->now_ms);
+        tracker_touch_due(world->tracker, ALL_STRANDS, world->now_ms);
     while (send_read(world) || run_read(world) || receive(world));
 }
 
@@ -341,7 +341,7 @@ static void assert_outcomes(const struct world *world, int expired, int presumed
 static void a_key_is_touched_only_once_its_deadline_has_passed(void **state)
 {
     struct world *world = *state;
-    assert_int_equal(tracker_touch_due(world->tracker, 1100), 1101);
+    assert_int_equal(tracker_touch_due(world->tracker, ALL_STRANDS, 1100), 1101);
     assert_false(send_read(world));
     pass_time(world, 101);
     assert_outcomes(world, 1, 0, 0);
@@ -376,7 +376,7 @@ static void a_read_of_the_next_life_does_not_reach_the_last_ones_event(void **st
 {
     struct world *world = *state;
     world->now_ms += 101;
-    tracker_touch_due(world->tracker, world->now_ms);
+    tracker_touch_due(world->tracker, ALL_STRANDS, world->now_ms);
     send_read(world);
     set(world, 0, 100);
     settle(world);
@@ -540,7 +540,7 @@ static void a_key_seen_gone_fires_although_it_is_set_again_at_once(void **state)
     world->now_ms += 101;
     assert_false(look_up(world, 0));
     reconnect(world, 0);
-    tracker_touch_due(world->tracker, world->now_ms);
+    tracker_touch_due(world->tracker, ALL_STRANDS, world->now_ms);
     assert_true(send_read(world) && run_read(world) && receive(world));
     set(world, 0, 100);
     settle(world);
@@ -609,7 +609,7 @@ static void take_random_step(struct world *world, unsigned *seed, bool faults)
     else if (step < 45)
         world->now_ms++;
     else if (step < 65)
-        tracker_touch_due(world->tracker, world->now_ms);
+        tracker_touch_due(world->tracker, ALL_STRANDS, world->now_ms);
     else if (step < 95)
         send_read(world);
     else if (step < 125)
