@@ -5,6 +5,7 @@ import os
 import re
 import resource
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.run import WORK
@@ -30,6 +31,10 @@ def commit():
     return described if re.fullmatch(r"[0-9a-f]+", described) else "unknown"
 
 
+def cores():
+    return len(os.sched_getaffinity(0))
+
+
 def describe():
     processor = re.search(r"Model name:\s*(.*)", _output("lscpu"))[1]
     memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") / 2**30
@@ -45,7 +50,7 @@ def describe():
         "librdkafka": _version("pkg-config", "--modversion", "rdkafka"),
     }
     return (
-        f"{len(os.sched_getaffinity(0))} cores ({processor}{virtual}), {memory_gib:.0f} GiB, "
+        f"{cores()} cores ({processor}{virtual}), {memory_gib:.0f} GiB, "
         f"{file_system}, Linux {_version('uname', '-r')}. "
         + ", ".join(f"{name} {version}" for name, version in versions.items())
         + "."
@@ -57,15 +62,17 @@ def resident_bytes(server, field="VmRSS"):
     return int(re.search(rf"{field}:\s*(\d+)", status)[1]) * 1024
 
 
-def run_timed(*command):
-    """Runs a program. Returns its output, and the CPU seconds that it and its children took."""
+def run_timed(*command, copies=1):
+    """Runs copies of a program at once. Returns the first's output, and the CPU seconds of all."""
 
     def used_s():
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
 
     before_s = used_s()
-    return subprocess.check_output(list(map(str, command))), used_s() - before_s
+    with ThreadPoolExecutor(copies) as pool:
+        outputs = list(pool.map(subprocess.check_output, [list(map(str, command))] * copies))
+    return outputs[0], used_s() - before_s
 
 
 def cpu_s(server):

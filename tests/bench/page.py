@@ -16,7 +16,7 @@ HEAD = """# Performance
 `make bench` measures knell beside its peers and writes this page; its text is in `tests/bench/`.
 
 ```sh
-make bench                       # every default case, about 8 minutes
+make bench                       # every default case, about 10 minutes
 make bench CASES="set memory"    # just these; the other figures stay
 ```
 """

@@ -3,8 +3,8 @@
 Many timers share one deadline, and each becomes a signed request to nginx, over 64 connections (PHP
 has one). knell's time runs from the deadline. The peers' time runs only from their first request,
 which forgives them the wait for Redis. The listeners keep nothing on disk and never see the value.
-Bare libcurl is one thread that sends one ready-made request over and over; that library's cost,
-with nginx on the same cores, is what bounds knell.
+Bare libcurl sends one ready-made request over and over. With a process on every core it shows the
+most that this library and nginx allow on this machine.
 """
 
 from functools import partial
@@ -26,9 +26,9 @@ RATE = "events/s"
 
 WHY_MISSED = {
     "Burst, a request each": """
-        knell and nginx use up the cores between them. About four fifths of knell's CPU time is
-        on the sending threads, nearly all of it in libcurl, its allocations and the kernel's
-        TCP; bare libcurl alone takes about 70% of what knell does for a request.
+        knell and nginx use up the cores between them. Seven eighths of knell's CPU time is on
+        the sending threads, and nine tenths of that in libcurl, its allocations and the kernel's
+        TCP. Bare libcurl on every core, which signs and stores nothing, shows what is left.
     """,
 }
 
@@ -70,10 +70,12 @@ def listener(run, script, count):
     return rate_at(nginx, count)
 
 
-def bare_libcurl(run, count=100_000):
+def bare_libcurl(run, processes=1, count=100_000):
     nginx = start_nginx(run)
-    _, cpu_s = machine.run_timed(WORK / "bare_curl", nginx.url, count, CONCURRENCY)
-    return rate_at(nginx, count) | {"CPU µs each": cpu_s / count * 1e6}
+    each = count // processes
+    command = [WORK / "bare_curl", nginx.url, each, CONCURRENCY // processes]
+    _, cpu_s = machine.run_timed(*command, copies=processes)
+    return rate_at(nginx, each * processes) | {"CPU µs each": cpu_s / count * 1e6}
 
 
 def measure(run):
@@ -84,6 +86,7 @@ def measure(run):
         "Node listener": partial(listener, run, "listener.js", 60_000),
         "PHP listener": partial(listener, run, "listener.php", 20_000),
         "Limit: bare libcurl": partial(bare_libcurl, run),
+        "Limit: bare libcurl on every core": partial(bare_libcurl, run, machine.cores()),
     }
     table = run.alternate("Burst", trials, rounds=5)
     for peer, times in [("BullMQ", 5), ("Node listener", 2), ("Limit: bare libcurl", 0.8)]:

@@ -5,7 +5,7 @@ events a second (200 for exec), is taken where the event is used: in the program
 behind a pipe from standard output, or behind a consumer (`redis-cli` with `BLPOP`, `kcat`). Kafka
 is one real broker on the same machine. The bare loops send one ready-made event, to the same topic
 or the same program; knell also expires, encodes and journals each one, on the cores that the broker
-needs too.
+needs too. The broker's own speed varies twofold from round to round, and with it the ratio.
 """
 
 import subprocess
@@ -27,9 +27,8 @@ STEADY_MS = 1000
 WHY_MISSED = {
     "Burst to Kafka": """
         The bare producer sends a constant. knell also takes each timer out, journals it and its
-        outcome, writes history and encodes the event. That is most of its CPU time, on cores
-        that the broker needs too; librdkafka's own thread also spins while a request is
-        unanswered. More `concurrency` or a `linger.ms` does not close the gap.
+        outcome, writes history and encodes the event. That is two thirds of its CPU time, on cores
+        that the broker needs too.
     """,
 }
 
@@ -128,7 +127,7 @@ def measure(run):
                 "kafka": partial(to_kafka, run, broker),
                 "Limit: bare librdkafka": partial(bare_kafka, broker),
             }
-            run.alternate(title, trials)
+            run.alternate(title, trials, rounds=5)
     trials = {
         "exec": partial(to_program, run),
         "Limit: bare posix_spawn": partial(bare_spawn, run),

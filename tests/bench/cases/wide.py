@@ -1,13 +1,13 @@
 """Other loads
 
-Inputs unlike those above, each measured once. Writes are `SETEX` from 50 connections in pipelines
+Inputs unlike those above. Writes are `SETEX` from 50 connections in pipelines
 of 32, beside the newest peer with `appendfsync always`. Bursts are signed webhooks. A receiver that
 takes 50 ms allows 64 connections 1,280 requests a second. Lateness is taken as above, with a
-million timers waiting, for as long as the other work runs.
+million timers waiting in the embedded keyspace, for as long as the other work runs.
 
-Two costs show here. A large value is written to disk again when it fires, and once more if the
-burst outgrows its memory budget. And timers fire in order of deadline, so one that falls due just
-behind a burst of 100,000 waits until those have been fired, though not until they are delivered.
+A large value is written to disk again when it fires. Behind a burst in a watched Redis, a timer waits
+while that server expires keys by itself, for up to 25 ms at a time, and then until knell has read
+their notifications.
 """
 
 import itertools
@@ -24,7 +24,10 @@ from bench.servers import (
     server_binaries,
     start_keyspace,
     start_knell,
+    start_redis,
     status,
+    wait_until_heard,
+    watching,
     webhook,
 )
 from harness.receiver import Receiver
@@ -36,7 +39,7 @@ EVENTS = 50_000
 WRITES = {
     "1 KiB values": {"value_bytes": KIB, "requests": 160_000},
     "1 MiB values, no pipeline": {"value_bytes": MIB, "requests": 300, "pipeline": 1},
-    "1 client, no pipeline": {"clients": 1, "requests": 3000, "pipeline": 1},
+    "1 client, no pipeline": {"clients": 1, "requests": 10_000, "pipeline": 1},
     "5,000 clients, no pipeline": {"clients": 5000, "requests": 50_000, "pipeline": 1},
     "100 keys, re-armed without pause": {"keys": 100, "requests": 640_000},
 }
@@ -58,12 +61,12 @@ def writes(run, **options):
     }
 
 
-def burst(run, count=EVENTS, value_bytes=16, routes=(), fan_out=1, tls=False):
+def burst(run, count=EVENTS, value_bytes=16, routes=(), fan_out=1, tls=False, **settings):
     nginx = start_nginx(run)
     destination = webhook(nginx.long_body_url if value_bytes > KIB else nginx.url)
     if tls:
         destination = webhook(nginx.tls_url, {"tls": {"ca": nginx.authority.ca}})
-    destinations = {f"out{number}": dict(destination) for number in range(fan_out)}
+    destinations = {f"out{number}": destination | settings for number in range(fan_out)}
     routes = [route | {"to": list(destinations)} for route in [*routes, {"tag": "T"}]]
     knell = start_knell(run, {"routes": routes, "destinations": destinations})
     options = {"value": b"v" * value_bytes, "sets_per_s": min(500_000, 100 * MIB / value_bytes)}
@@ -115,18 +118,32 @@ def scan(knell):
         time.sleep(1.5)
 
 
-def other_burst(run, knell, nginx, count=EVENTS * 2):
+def other_burst(run, server, nginx, count=EVENTS * 2, **options):
     before = nginx.request_count()
-    timing.arm_burst(run, knell, count, tag=b"U")
+    timing.arm_burst(run, server, count, tag=b"U", **options)
     nginx.wait_for_requests(before + count)
 
 
-def lateness_during_other_work(run):
+def start_with_two_destinations(run, **sections):
     nginx, other = start_nginx(run), start_nginx(run)
-    config = routed_to(webhook(nginx.timed_url))
+    config = routed_to(webhook(nginx.timed_url)) | sections
     config["routes"].append({"tag": "U", "to": "other"})
     config["destinations"]["other"] = webhook(other.url)
-    knell = start_knell(run, config)
+    return start_knell(run, config), nginx, other
+
+
+def lateness_while_watching(run):
+    server = start_redis(run)
+    knell, nginx, other = start_with_two_destinations(run, **watching(server))
+    wait_until_heard(server, knell)
+    work = partial(other_burst, run, server, other, sets_per_s=100_000)
+    _, [late_ms] = timing.during(run, nginx, server, [work], longest_ms=20_000)
+    name = "the same burst, in a watched Redis"
+    run.record("Lateness during", name, timing.summarize(late_ms))
+
+
+def lateness_during_other_work(run):
+    knell, nginx, other = start_with_two_destinations(run)
     load.set_waiting(knell, load.MILLION)
     rewrites = {"requests": 1_600_000, "pipeline": 32, "keys": load.MILLION}
     work = {
@@ -134,8 +151,8 @@ def lateness_during_other_work(run):
         "a backup": lambda: knell.output("backup", run.folder() / "copy"),
         "a compaction": partial(compaction, knell),
         "a `SCAN` of the keys": partial(scan, knell),
-        "a burst for another destination": partial(other_burst, run, knell, other),
         "writes, flat out": partial(load.requests_per_s, knell, *load.set_words(), **rewrites),
+        "a burst of 100,000 for another destination": partial(other_burst, run, knell, other),
     }
     _, late_ms = timing.during(run, nginx, knell, work.values())
     for name, late in zip(work, late_ms, strict=True):
@@ -144,10 +161,11 @@ def lateness_during_other_work(run):
 
 def measure(run):
     trials = {name: partial(writes, run, **options) for name, options in WRITES.items()}
-    run.alternate("Writes", trials, rounds=1)
+    run.alternate("Writes", trials)
     routes = [{"tag": f"T{n}"} if n % 2 else {"match": f"order:{n}:*"} for n in range(499)]
     trials = {
         "as above": partial(burst, run),
+        "the default `concurrency`, 16": partial(burst, run, concurrency=16),
         "1 KiB values": partial(burst, run, value_bytes=KIB),
         "1 MiB values": partial(burst, run, 200, value_bytes=MIB),
         "500 routes, the last one taken": partial(burst, run, routes=routes),
@@ -160,3 +178,4 @@ def measure(run):
     run.alternate("Bursts", trials, rounds=1)
     if run.wants("during"):
         run.trial(partial(lateness_during_other_work, run))
+        run.trial(partial(lateness_while_watching, run))
