@@ -264,6 +264,8 @@ static void collect(void *context)
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
         struct transfer *transfer = (struct transfer *)private;
         judge(sender, transfer, message->data.result);
+        if (message->data.result == CURLE_OK)
+            http_sockets_keep(sender->sockets, transfer->easy);
         curl_multi_remove_handle(sender->multi, transfer->easy);
         finish(sender, transfer);
     }

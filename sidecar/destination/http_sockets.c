@@ -1,6 +1,7 @@
 /* libcurl takes up and drops a connection's socket for every request, which would cost two system
- * calls each time. So a connection stays watched until it closes or speaks while idle. Other
- * sockets, such as the resolver's, close without notice and are watched only as asked. */
+ * calls each time. So a connection that has served one stays watched until it closes or speaks
+ * while idle. Other sockets may close without notice: the resolver's, and in libcurl 7.88 any that
+ * never connected. Those are watched only as asked. */
 #include "destination/http_sockets.h"
 
 #include <event2/event.h>
@@ -20,7 +21,7 @@ struct http_sockets {
 struct watch {
     struct http_sockets *sockets;
     struct event *event; /* NULL while it is not watched. */
-    bool is_connection;
+    bool is_kept;
     bool is_wanted;
 };
 
@@ -72,7 +73,7 @@ static int on_wish(CURL *easy, curl_socket_t socket, int wish, void *context, vo
     struct watch *watch = watch_of(sockets, socket);
     watch->is_wanted = wish != CURL_POLL_REMOVE;
     if (!watch->is_wanted) {
-        if (!watch->is_connection)
+        if (!watch->is_kept)
             forget(sockets, socket);
         return 0;
     }
@@ -84,16 +85,6 @@ static int on_wish(CURL *easy, curl_socket_t socket, int wish, void *context, vo
         event_add(watch->event, NULL);
     }
     return 0;
-}
-
-static curl_socket_t open_connection(void *context, curlsocktype purpose,
-                                     struct curl_sockaddr *address)
-{
-    (void)purpose;
-    int opened = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-    if (opened >= 0)
-        watch_of(context, opened)->is_connection = true;
-    return opened;
 }
 
 static int close_connection(void *context, curl_socket_t socket)
@@ -122,8 +113,17 @@ void http_sockets_destroy(struct http_sockets *sockets)
 
 void http_sockets_serve(struct http_sockets *sockets, CURL *easy)
 {
-    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_connection);
-    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, sockets);
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, close_connection);
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, sockets);
+}
+
+void http_sockets_keep(struct http_sockets *sockets, CURL *easy)
+{
+    long new_connections = 0;
+    curl_socket_t socket = CURL_SOCKET_BAD;
+    curl_easy_getinfo(easy, CURLINFO_NUM_CONNECTS, &new_connections);
+    if (new_connections > 0)
+        curl_easy_getinfo(easy, CURLINFO_ACTIVESOCKET, &socket);
+    if (socket != CURL_SOCKET_BAD)
+        watch_of(sockets, socket)->is_kept = true;
 }

@@ -13,4 +13,5 @@ http_sockets_create(struct event_base *loop, CURLM *multi,
                     void (*ready)(void *context, curl_socket_t socket, int flags), void *context);
 void http_sockets_destroy(struct http_sockets *sockets);           /* Accepts NULL. */
 void http_sockets_serve(struct http_sockets *sockets, CURL *easy); /* Before its first request. */
+void http_sockets_keep(struct http_sockets *sockets, CURL *easy);  /* After each that went well. */
 #endif

@@ -50,6 +50,11 @@ struct kafka {
     struct task *next_wave;
 };
 
+static bool must_hold(const struct kafka *kafka)
+{
+    return kafka->paces && kafka->unsettled >= UNSPUN_RECORDS;
+}
+
 static size_t index_of(const struct record *record)
 {
     return (size_t)(record - record->shipment->records);
@@ -133,7 +138,8 @@ static void on_report(void *context, void *reported, rd_kafka_resp_err_t result)
     }
     record->shipment->unsettled--;
     finish_if_settled(kafka, record->shipment);
-    if (--kafka->unsettled < UNSPUN_RECORDS && kafka->first_held)
+    kafka->unsettled--;
+    if (kafka->first_held && !must_hold(kafka))
         task_run_soon(kafka->next_wave);
 }
 
@@ -155,7 +161,7 @@ static void send_wave(void *context)
 {
     struct kafka *kafka = context;
     struct kafka_producer *producer = kafka->producers[KAFKA_TOGETHER];
-    size_t most_bytes = kafka->paces && kafka->unsettled < UNSPUN_RECORDS
+    size_t most_bytes = kafka->paces && !must_hold(kafka)
                             ? kafka_producer_partitions(producer) * WAVE_BYTES_A_PARTITION
                             : SIZE_MAX;
     for (size_t bytes = 0; kafka->first_held && bytes < most_bytes;) {
@@ -166,7 +172,7 @@ static void send_wave(void *context)
     if (kafka->paces)
         kafka_producer_flush(producer);
     if (kafka->first_held)
-        task_run_after(kafka->next_wave, kafka->unsettled < UNSPUN_RECORDS ? 0 : LONGEST_HOLD_MS);
+        task_run_after(kafka->next_wave, must_hold(kafka) ? LONGEST_HOLD_MS : 0);
 }
 
 static void begin(void *context, struct batch *batch)
@@ -179,7 +185,7 @@ static void begin(void *context, struct batch *batch)
     if (kafka->first_held)
         return;
     kafka->first_held = shipment;
-    if (kafka->paces && kafka->unsettled >= UNSPUN_RECORDS)
+    if (must_hold(kafka))
         task_run_after(kafka->next_wave, LONGEST_HOLD_MS);
     else
         task_run_soon(kafka->next_wave);

@@ -49,22 +49,22 @@ static strand_set resting_strands(const struct expiry *expiry)
     return may_rest ? router_sated(expiry->keys->router) : 0;
 }
 
-/* True if nothing is left due among these. Otherwise the bundle that is first has had its turn. */
+/* True if nothing is left due among these. Otherwise the strand that is first has had its turn. */
 static bool fire_among(struct expiry *expiry, strand_set among)
 {
     struct keys *keys = expiry->keys;
     if (keys_fire_due(keys, among))
         return true;
-    timer_handle first = timers_first(keys->timers, among);
-    if (first)
-        expiry->had_turn |= router_bundle(keys->router, timers_strand(keys->timers, first));
+    expiry->had_turn |= timers_first_strand(keys->timers, among);
     return false;
 }
 
 /* Bundles take turns when more is due than one slice fires, so one's burst delays no other. */
 static bool fire_in_turns(struct expiry *expiry, strand_set among)
 {
-    if (expiry->had_turn && !fire_among(expiry, among & ~expiry->had_turn))
+    /* Asked each time, as a reload may have tied more strands together. */
+    strand_set waiting = router_bundle(expiry->keys->router, expiry->had_turn);
+    if (waiting && !fire_among(expiry, among & ~waiting))
         return false;
     expiry->had_turn = 0;
     return fire_among(expiry, among);

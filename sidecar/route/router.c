@@ -228,9 +228,9 @@ bool router_forwards(const struct router *router, struct bytes source)
     return rules_forward(router->rules, source);
 }
 
-strand_set router_bundle(const struct router *router, unsigned strand)
+strand_set router_bundle(const struct router *router, strand_set some)
 {
-    return router->strands.bundle_of[strand];
+    return strands_bundle(&router->strands, some);
 }
 
 strand_set router_sated(const struct router *router)

@@ -19,8 +19,8 @@ const struct route_settings *router_find(struct router *router, const struct eve
 /* Whether any route of the source lists more than `expired` and `gap`: a quick way out for writes.
  */
 bool router_forwards(const struct router *router, struct bytes source);
-/* The strands that have to fire in one order with this one, itself included. */
-strand_set router_bundle(const struct router *router, unsigned strand);
+/* The strands that have to fire in one order with these, themselves included. */
+strand_set router_bundle(const struct router *router, strand_set some);
 /* The bundles whose every destination is sated: see outbox_is_sated. */
 strand_set router_sated(const struct router *router);
 

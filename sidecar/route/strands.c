@@ -47,7 +47,7 @@ static void follow_routes(struct strands *strands, const struct settings *settin
     map_free(&by_name, NULL);
 }
 
-static strand_set bundle_with(const struct strands *strands, strand_set some)
+strand_set strands_bundle(const struct strands *strands, strand_set some)
 {
     strand_set bundle = 0;
     for (; some; some &= some - 1)
@@ -63,12 +63,12 @@ void strands_tie(struct strands *strands, const struct settings *settings)
     for (unsigned i = 0; i < TIMERS_STRANDS; i++)
         strands->bundle_of[i] = strand_set_of(i);
     for (size_t i = 0; i < settings->destination_count; i++) {
-        strand_set bundle = bundle_with(strands, strands->feeding[i]);
+        strand_set bundle = strands_bundle(strands, strands->feeding[i]);
         for (strand_set left = bundle; left; left &= left - 1)
             strands->bundle_of[strand_set_first(left)] = bundle;
     }
     for (size_t i = 0; i < settings->destination_count; i++)
-        strands->feeding[i] = bundle_with(strands, strands->feeding[i]);
+        strands->feeding[i] = strands_bundle(strands, strands->feeding[i]);
 }
 
 void strands_free(struct strands *strands)

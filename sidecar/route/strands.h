@@ -15,5 +15,6 @@ struct strands {
 
 unsigned strand_of_key(struct bytes key);
 void strands_tie(struct strands *strands, const struct settings *settings); /* Anew. */
+strand_set strands_bundle(const struct strands *strands, strand_set some);  /* With their ties. */
 void strands_free(struct strands *strands);
 #endif

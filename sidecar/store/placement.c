@@ -1,5 +1,7 @@
 #include "store/placement.h"
 
+#include <sched.h>
+
 #include "store/changes.h"
 
 enum { ANYWHERE = -1, LIGHT_BYTES = 16 * 1024, MISFITS_TO_MOVE = 3 };
@@ -7,7 +9,6 @@ enum { ANYWHERE = -1, LIGHT_BYTES = 16 * 1024, MISFITS_TO_MOVE = 3 };
 void placement_start(struct placement *placement, pthread_t thread)
 {
     *placement = (struct placement){.thread = thread, .core = ANYWHERE};
-    sched_getaffinity(0, sizeof placement->allowed, &placement->allowed);
 }
 
 void placement_suit(struct placement *placement, const struct changes *next)
@@ -16,15 +17,17 @@ void placement_suit(struct placement *placement, const struct changes *next)
                    changes_bytes(next) < LIGHT_BYTES && !next->jobs;
     int core = follows ? sched_getcpu() : ANYWHERE;
     placement->misfits = core == placement->core ? 0 : placement->misfits + 1;
-    if (placement->misfits < MISFITS_TO_MOVE || CPU_COUNT(&placement->allowed) != 2)
+    if (placement->misfits < MISFITS_TO_MOVE)
         return;
+    placement->misfits = 0;
 
-    cpu_set_t cores = placement->allowed;
+    cpu_set_t cores; /* The loop's, which an operator may have changed. */
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) != 2)
+        return;
     if (core != ANYWHERE) {
         CPU_ZERO(&cores);
         CPU_SET(core, &cores);
     }
     pthread_setaffinity_np(placement->thread, sizeof cores, &cores);
     placement->core = core;
-    placement->misfits = 0;
 }

@@ -7,13 +7,11 @@
 #ifndef KNELL_STORE_PLACEMENT_H
 #define KNELL_STORE_PLACEMENT_H
 #include <pthread.h>
-#include <sched.h>
 
 struct changes;
 
 struct placement {
     pthread_t thread;
-    cpu_set_t allowed;
     int core;
     int misfits; /* Commits in a row that wanted another core. */
 };

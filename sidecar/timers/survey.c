@@ -23,9 +23,10 @@ timer_handle timers_first(const struct timers *timers, strand_set among)
     return first && has_deadline(first) ? first->handle : 0;
 }
 
-unsigned timers_strand(const struct timers *timers, timer_handle handle)
+strand_set timers_first_strand(const struct timers *timers, strand_set among)
 {
-    return strand_of(entry_at(&timers->entries, handle));
+    timer_handle first = timers_first(timers, among);
+    return first ? strand_set_of(strand_of(entry_at(&timers->entries, first))) : 0;
 }
 
 static void visit_handle(void *context, timer_handle handle)

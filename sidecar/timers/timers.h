@@ -76,7 +76,7 @@ bool timers_tidy(struct timers *timers);
 /* The key with the earliest deadline, and among equals the lowest sequence. 0 when no key has a
  * deadline. */
 timer_handle timers_first(const struct timers *timers, strand_set among);
-unsigned timers_strand(const struct timers *timers, timer_handle handle);
+strand_set timers_first_strand(const struct timers *timers, strand_set among); /* Its, or none. */
 /* Visits up to limit keys that have a deadline, earliest first. */
 void timers_visit_earliest(const struct timers *timers, size_t limit, timer_visit_fn *visit,
                            void *context);

@@ -67,11 +67,8 @@ static int64_t touch_due(struct watch *watch)
     int64_t next_ms = least_backlog < AMPLE_TOUCHES
                           ? tracker_touch_due(watch->tracker, ALL_STRANDS, now_ms)
                           : now_ms + 1;
-    const struct timers *timers = tracker_timers(watch->tracker);
-    timer_handle first = timers_first(timers, ALL_STRANDS);
-    if (!first)
-        return next_ms;
-    strand_set others = ~router_bundle(watch->router, timers_strand(timers, first));
+    strand_set first = timers_first_strand(tracker_timers(watch->tracker), ALL_STRANDS);
+    strand_set others = ~router_bundle(watch->router, first);
     int64_t others_next_ms = tracker_touch_due(watch->tracker, others, now_ms);
     return MIN(next_ms, others_next_ms);
 }

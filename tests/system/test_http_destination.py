@@ -5,6 +5,7 @@ import email.utils
 import json
 import socket
 import threading
+from pathlib import Path
 from urllib.parse import parse_qsl, unquote
 
 import pytest
@@ -13,7 +14,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from harness.delivering import HOSTILE_TEXTS, numbered_keys, wait_for_dead
 from harness.knell import SECRET, webhook_config
 from harness.timers import fire
-from harness.waiting import now_ms, wait_for
+from harness.waiting import PATIENCE_S, now_ms, wait_for
 
 OTHER_SECRET = "whsec_" + base64.b64encode(b"the secret that comes next....").decode()
 ONE_TRY = {"give_up": "0s"}
@@ -198,6 +199,25 @@ def test_a_silent_receiver_costs_a_timeout_and_does_not_hold_up_a_stop(start_kne
     fire(knell, "b--T")
     cleanup.enter_context(silent.accept()[0])
     assert knell.restart().status()["pending"] == 1
+
+
+def test_a_slow_connection_is_used_after_one_that_timed_out(start_knell, cleanup):
+    """While the listener's queue is full, a connection waits a second for its next try."""
+    listener = cleanup.enter_context(socket.create_server(("127.0.0.1", 0), backlog=0))
+    listener.settimeout(PATIENCE_S)
+    port = listener.getsockname()[1]
+    cleanup.enter_context(socket.create_connection(("127.0.0.1", port)))
+    knell = start_knell(webhook_config(f"http://127.0.0.1:{port}/", {"timeout": "1900ms"}))
+    fire(knell, "a--T")
+    wait_for(lambda: "timeout" in knell.log)
+    syn_sent = f":{port:04X} 02 "
+    wait_for(lambda: syn_sent in Path("/proc/net/tcp").read_text(), "the second attempt")
+
+    listener.accept()[0].close()
+    with listener.accept()[0] as connection:
+        assert connection.recv(4) == b"POST"
+        connection.sendall(b"HTTP/1.1 204 No Content\r\n\r\n")
+        knell.wait_until_drained()
 
 
 def test_an_answer_that_never_ends_is_cut_off_and_its_status_counts(start_knell, cleanup):

@@ -317,7 +317,8 @@ static void the_first_of_some_strands_is_found_past_the_others(void **state)
     for (timer_handle handle; (handle = timers_first(model->timers, wanted));) {
         struct timer timer;
         timers_read(model->timers, handle, &timer);
-        assert_int_equal(timers_strand(model->timers, handle), strand_of_name(timer.key));
+        assert_int_equal(timers_first_strand(model->timers, wanted),
+                         strand_set_of(strand_of_name(timer.key)));
         check_order(model, &timer);
         timers_remove(model->timers, handle);
     }

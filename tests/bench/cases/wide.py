@@ -5,9 +5,9 @@ of 32, beside the newest peer with `appendfsync always`. Bursts are signed webho
 takes 50 ms allows 64 connections 1,280 requests a second. Lateness is taken as above, with a
 million timers waiting in the embedded keyspace, for as long as the other work runs.
 
-A large value is written to disk again when it fires. Behind a burst in a watched Redis, a timer waits
-while that server expires keys by itself, for up to 25 ms at a time, and then until knell has read
-their notifications.
+A large value is written to disk again when it fires. Behind a burst in a watched Redis, a timer
+waits while that server expires keys by itself, for up to 25 ms at a time, and then until knell has
+read their notifications.
 """
 
 import itertools
