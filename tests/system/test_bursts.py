@@ -91,15 +91,15 @@ def test_a_timer_keeps_its_place_in_its_own_destinations_burst(make_knell, clock
     assert [event["data"]["key"] for event in knell.printed_events()] == [*keys, *behind]
 
 
-def test_a_reload_that_joins_two_bursts_puts_them_in_order(make_knell, clock, receiver):
-    routes = [{"tag": "A", "to": "printed"}, {"tag": "B", "to": "none"}]
-    knell = start_with_routes(make_knell, clock, receiver, routes)
+def test_a_reload_that_joins_two_bursts_puts_them_in_order(make_knell, clock):
+    printed = {"destinations": {"printed": {"log": {}, "order": "strict"}}}
+    apart = [{"tag": "A", "to": "printed"}, {"tag": "B", "to": "none"}]
+    knell = make_knell(printed | {"routes": apart}, env=clock.env).start()
     due_ms = clock.now_ms() + HOUR_MS
     count = 5000 if SANITIZED else 40_000
     fire_many(knell.client(), "k", count, at_ms=due_ms, tag="A")
     fire_many(knell.client(), "k", count, at_ms=due_ms + 1, tag="B")
-    joined = [{"tag": ["A", "B"], "to": "printed"}]
-    knell.configure({"routes": joined, "destinations": {"printed": {"log": {}}}})
+    knell.configure(printed | {"routes": [{"tag": ["A", "B"], "to": "printed"}]})
 
     clock.step(2 * HOUR_MS)
     knell.output("reload")
