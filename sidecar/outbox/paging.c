@@ -169,9 +169,15 @@ int64_t paging_load(struct queue *queue, int64_t now_ms)
 {
     if (queue->health.down)
         return load_probe(queue, now_ms);
-    /* What is in memory needs room in the journal twice over, for a sweep. */
-    size_t low_water_bytes = store_is_spent(queue->outbox->store) ? 1 : LOW_WATER_BYTES;
-    if (!queue->loading_waiting && queue->waiting.count > 0 && queue->ready.bytes < low_water_bytes)
+    /* What is in memory needs room in the journal twice over, for a sweep. With none to spare, a
+     * page has to leave before the next one comes. */
+    bool spent = store_is_spent(queue->outbox->store);
+    if (spent && queue->status.in_flight > 0)
+        return INT64_MAX;
+    size_t low_water_bytes = spent ? 1 : LOW_WATER_BYTES;
+    bool holds_enough = spent && queue->lanes.bytes + queue->parked.bytes > HALTED_BUDGET_BYTES;
+    if (!queue->loading_waiting && queue->waiting.count > 0 && !holds_enough &&
+        queue->ready.bytes < low_water_bytes)
         load_waiting(queue, PAGE_ROWS);
     if (queue->loading_failed || queue->again.bytes >= low_water_bytes)
         return INT64_MAX;

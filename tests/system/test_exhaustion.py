@@ -12,7 +12,7 @@ from harness import full_disk
 from harness.faults import SteppedClock, faulty
 from harness.knell import QUICK_RETRY, SANITIZED, webhook_config
 from harness.timers import fire_many
-from harness.waiting import now_ms, wait_for
+from harness.waiting import now_ms, wait_for, wait_until_ms
 
 
 @pytest.fixture
@@ -130,6 +130,17 @@ def test_a_backlog_that_fills_the_disk_can_fail_and_then_arrive(
     knell.output("dead", "replay", "--all")
     knell.wait_until_drained()
     assert len(receiver.keys()) == len(set(receiver.keys())) == count
+    assert "reserve is spent" not in knell.log
+
+
+def test_a_backlog_that_fills_the_disk_reaches_a_slow_receiver(make_knell, receiver):
+    """What is in flight is in the journal, and a compaction needs room to copy it."""
+    knell, count = fill_with_a_backlog(make_knell, receiver, concurrency=64)
+    answers_ms = itertools.cycle([now_ms() + late_ms for late_ms in (400, 1000, 1000, 1000)])
+    receiver.answer = lambda _: wait_until_ms(next(answers_ms)) or 200
+    knell.output("resume", "hook")
+    knell.wait_until_drained()
+    assert len(receiver.keys()) == count
     assert "reserve is spent" not in knell.log
 
 
