@@ -16,6 +16,7 @@ enum {
     ROW_BYTES = 64 * 1024, /* As they are in memory. */
     ROWS_PER_SLICE = 16,
     PAGE_BYTES = 128 * 1024,
+    SPENT_PAGE_BYTES = 16 * 1024,
     PAGE_ROWS = 512,
     LOW_WATER_BYTES = 1024 * 1024,
 };
@@ -112,15 +113,16 @@ static void on_released_page(void *context, const struct backlog_page *page)
     queue_wake(queue);
 }
 
-static struct backlog_query page_query(size_t max_rows, int64_t max_rank)
+static struct backlog_query page_query(const struct queue *queue, size_t max_rows, int64_t max_rank)
 {
+    size_t max_bytes = store_is_spent(queue->outbox->store) ? SPENT_PAGE_BYTES : PAGE_BYTES;
     return (struct backlog_query){
-        .max_rank = max_rank, .max_rows = max_rows, .max_bytes = PAGE_BYTES};
+        .max_rank = max_rank, .max_rows = max_rows, .max_bytes = max_bytes};
 }
 
 static void load_waiting(struct queue *queue, size_t max_rows)
 {
-    struct backlog_query query = page_query(max_rows, INT64_MAX);
+    struct backlog_query query = page_query(queue, max_rows, INT64_MAX);
     queue->loading_waiting = true;
     shelf_read(&queue->waiting, &query, on_waiting_page, queue);
 }
@@ -128,7 +130,7 @@ static void load_waiting(struct queue *queue, size_t max_rows)
 static void load_failed(struct queue *queue, struct shelf *shelf, size_t max_rows,
                         int64_t due_by_ms)
 {
-    struct backlog_query query = page_query(max_rows, due_by_ms);
+    struct backlog_query query = page_query(queue, max_rows, due_by_ms);
     queue->loading_failed = shelf;
     shelf->next_rank = INT64_MAX; /* The page brings it, and what is put meanwhile lowers it. */
     shelf_read(shelf, &query, on_due_page, queue);
@@ -136,7 +138,7 @@ static void load_failed(struct queue *queue, struct shelf *shelf, size_t max_row
 
 static void load_released(struct queue *queue)
 {
-    struct backlog_query query = page_query(PAGE_ROWS, INT64_MAX);
+    struct backlog_query query = page_query(queue, PAGE_ROWS, INT64_MAX);
     query.after_rank = queue->release.after_rank;
     query.after_number = queue->release.after_number;
     queue->release.state = RELEASE_READING;

@@ -98,15 +98,16 @@ static bool trim_history(struct committer *committer, int64_t bytes_before)
                        &committer->trimming_history);
 }
 
+/* The backlog comes first: what moves from there to the journal then reuses its pages. */
 static bool write_changes(struct tables *tables, const struct changes *changes)
 {
     return changes->records.size == 0 ||
-           (ledger_append(&tables->journal, tables->database, changes->first_sequence,
+           (backlog_table_apply(tables->database, buffer_bytes(&changes->backlog)) &&
+            ledger_append(&tables->journal, tables->database, changes->first_sequence,
                           buffer_bytes(&changes->records)) &&
             (changes->history.size == 0 ||
              ledger_append(&tables->history, tables->database, changes->first_sequence,
-                           buffer_bytes(&changes->history))) &&
-            backlog_table_apply(tables->database, buffer_bytes(&changes->backlog)));
+                           buffer_bytes(&changes->history))));
 }
 
 /* Writes the changes from first up to, but not including, end, and a slice of the trimming. */
