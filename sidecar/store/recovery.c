@@ -35,8 +35,8 @@ static bool replay_record(struct store *store, unsigned owner, struct bytes reco
            calls->replay(store->owners[owner].context, store->next_sequence, record);
 }
 
-/* Shows the next few records to the owner of the first, as far as they are its own. Returns how
- * many bytes lie behind them. */
+/* Of the next few records, shows the first one's owner those that are its own. Returns how many
+ * bytes lie behind the few. */
 static size_t foresee(const struct store *store, struct unpacker records)
 {
     struct bytes seen[STORE_FORESEEN_RECORDS];

@@ -6,11 +6,9 @@
 #include <cmocka.h>
 
 #include "base/memory.h"
+#include "text_list.h"
 #include "watch/needs.h"
 
-#define LIST(...) \
-    ((struct text_list){(const char *[]){__VA_ARGS__}, \
-                        ARRAY_COUNT(((const char *[]){__VA_ARGS__}))})
 #define EXPIRIES .events = LIST("expired"), .to = LIST("hook")
 
 /* expected is the flags and then each pattern. */

@@ -8,10 +8,8 @@
 
 #include "base/memory.h"
 #include "route/rules.h"
+#include "text_list.h"
 
-#define LIST(...) \
-    ((struct text_list){(const char *[]){__VA_ARGS__}, \
-                        ARRAY_COUNT(((const char *[]){__VA_ARGS__}))})
 #define PICK(seed, array) ((array)[(size_t)rand_r(seed) % ARRAY_COUNT(array)])
 
 static enum route_verdict judge(const struct route_settings *route, const char *source, int db,

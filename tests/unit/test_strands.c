@@ -8,10 +8,7 @@
 #include "base/memory.h"
 #include "config/settings.h"
 #include "route/strands.h"
-
-#define LIST(...) \
-    ((struct text_list){(const char *[]){__VA_ARGS__}, \
-                        ARRAY_COUNT(((const char *[]){__VA_ARGS__}))})
+#include "text_list.h"
 
 static strand_set strand_set_for(const char *key)
 {
